@@ -1,0 +1,8 @@
+"""Train models inside the database, and publish them as SQL."""
+
+from sqlminer.api.evaluation import Evaluation
+from sqlminer.api.model import Model
+from sqlminer.api.warehouse import Warehouse, connect
+from sqlminer.errors import SqlminerError, SqlminerWarning
+
+__all__ = ["Evaluation", "Model", "SqlminerError", "SqlminerWarning", "Warehouse", "connect"]

@@ -1,0 +1,3 @@
+from sqlminer.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The warehouse and model handles."""

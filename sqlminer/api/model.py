@@ -1,0 +1,165 @@
+"""The handle on a trained model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from sqlminer.api.evaluation import Evaluation
+from sqlminer.catalog.store import Entry
+from sqlminer.data.files import is_data_file
+from sqlminer.data.sources import SourceLike
+from sqlminer.deploy.objects import publish
+from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
+from sqlminer.deploy.score_files import write_file
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.workspace import workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners.training import evaluate_on
+from sqlminer.models.rules import rules_query
+from sqlminer.models.tree_sql import bare_expression
+from sqlminer.report import text
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import check_dialect
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Keep = Sequence[str] | str | None
+
+
+class Model:
+    """Wherever rows are scored, `prefix` renames the outputs and `keep` picks the other columns."""
+
+    def __init__(self, engine: Engine, entry: Entry) -> None:
+        self._engine = engine
+        self._entry = entry
+        trained = self._trained = entry.trained
+        self._tree = trained.predictor
+        target = self._target = trained.predictor.target
+        self.name = entry.name
+        self.version = entry.version
+        self.algorithm = trained.algorithm
+        self.target = target.expression
+        self.task = target.task
+        self.classes = [target.value_of(label) for label in target.classes]
+        self.features = list(dict.fromkeys(feature.column for feature in self._tree.features))
+        self.left_out = dict(trained.left_out)
+        self.notes = list(trained.notes)
+        self.rows = trained.rows
+        self.skipped_rows = trained.skipped_rows
+        self.training = Evaluation(trained.training, target)
+        self.holdout = Evaluation(trained.holdout, target) if trained.holdout else None
+
+    def __repr__(self) -> str:
+        return text.summary(self._entry)
+
+    def to_dict(self) -> dict[str, object]:
+        """The summary as plain data."""
+        facts = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return facts | {
+            "leaves": len(self._tree.leaves),
+            "depth": self._tree.heights[0],
+            "training": self.training.to_dict(),
+            "holdout": self.holdout.to_dict() if self.holdout else None,
+        }
+
+    def rules(self) -> pd.DataFrame:
+        """One row for each leaf: rule_id, condition (SQL), rows, the outputs, lift, rule (text)."""
+        return self._engine.frame(rules_query(self._tree))
+
+    def rules_text(self) -> str:
+        return text.rules_text(self._tree)
+
+    def pruning_path(self) -> pd.DataFrame:
+        """The candidate trees of cost-complexity pruning, from the largest to a single leaf."""
+        import pandas as pd
+
+        path = pd.DataFrame(msgspec.to_builtins(list(self._trained.pruning_path)))
+        return path.astype({"validation_loss": float})
+
+    def importance(self) -> pd.DataFrame:
+        """Each column's share of the impurity that the model removes."""
+        import pandas as pd
+
+        removed = self._tree.importance()
+        total = sum(removed.values()) or 1.0
+        shares = [(name, share / total) for name, share in removed.items()]
+        return pd.DataFrame(shares, columns=["feature", "importance"])
+
+    def evaluate(self, source: SourceLike | None = None) -> Evaluation:
+        """Quality on labelled rows or, with no source, on the holdout."""
+        if source is None:
+            if self.holdout is None:
+                raise OptionError(
+                    "This model has no holdout. Give a source, or train with holdout=0.2."
+                )
+            return self.holdout
+        with workspace(self._engine, "Evaluating") as space:
+            opened = open_for_scoring(space, self._entry, source)
+            return Evaluation(evaluate_on(space, self._trained, opened), self._target)
+
+    def predict(self, source: SourceLike, *, prefix: str = "", keep: Keep = None) -> pd.DataFrame:
+        """Fetches the scored rows. To leave them in the database, use `score` or `create_view`."""
+        with workspace(self._engine, "Scoring") as space:
+            opened = open_for_scoring(space, self._entry, source)
+            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            frame = self._engine.frame(query, in_order=True)  # order ties it to a DataFrame's index
+        return frame if isinstance(source, str | os.PathLike) else frame.set_axis(source.index)
+
+    def score(
+        self,
+        source: SourceLike,
+        into: str | os.PathLike[str],
+        *,
+        replace: bool = False,
+        prefix: str = "",
+        keep: Keep = None,
+    ) -> int:
+        """Writes a table or, given a Parquet or CSV path, a file. Returns the number of rows."""
+        with workspace(self._engine, "Scoring") as space:
+            opened = open_for_scoring(space, self._entry, source)
+            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            if isinstance(into, os.PathLike) or is_data_file(into) or "/" in into:
+                return write_file(self._engine, os.fspath(into), query, opened, replace=replace)
+            return publish(
+                self._engine, self._entry, into, query, opened, view=False, replace=replace
+            )
+
+    def create_view(
+        self,
+        source: SourceLike,
+        name: str,
+        *,
+        replace: bool = False,
+        prefix: str = "",
+        keep: Keep = None,
+    ) -> None:
+        with workspace(self._engine, "Creating the view") as space:
+            opened = open_for_scoring(space, self._entry, source).pinned()
+            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            publish(self._engine, self._entry, name, query, opened, view=True, replace=replace)
+
+    def create_rules_view(self, name: str, *, replace: bool = False) -> None:
+        query = rules_query(self._tree)
+        publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
+
+    def to_sql(
+        self, source: SourceLike, dialect: str = "duckdb", *, prefix: str = "", keep: Keep = None
+    ) -> str:
+        """One SELECT that scores the source."""
+        check_dialect(dialect)
+        if not isinstance(source, str | os.PathLike):
+            raise OptionError("SQL cannot name a DataFrame. Give a table, a SELECT or a file.")
+        with workspace(self._engine, "Writing SQL") as space:
+            opened = open_for_scoring(space, self._entry, source)
+            return sql.to_text(scoring_query(space, self._entry, opened, Layout(prefix, keep)))
+
+    def to_case(self, dialect: str = "duckdb", *, output: str = "prediction") -> str:
+        """One output as a bare expression over the training columns."""
+        check_dialect(dialect)
+        inputs = {feature.column: sql.column(feature.column) for feature in self._tree.features}
+        return sql.to_text(bare_expression(self._tree, inputs, output), pretty=True)

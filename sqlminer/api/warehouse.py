@@ -1,0 +1,114 @@
+"""`connect`, and the handle on a database."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+import duckdb
+
+from sqlminer.api.model import Model
+from sqlminer.catalog.store import Catalog, Entry
+from sqlminer.data.sources import SourceLike
+from sqlminer.deploy.objects import drop_model
+from sqlminer.engines.connecting import IN_MEMORY, open_database
+from sqlminer.engines.engine import Engine, Statement
+from sqlminer.engines.workspace import workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners.ranking import rank_features
+from sqlminer.learners.training import train
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def connect(
+    database: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None = None,
+    *,
+    create: bool = False,
+    read_only: bool = False,
+    trace: Callable[[Statement], object] | None = None,
+    progress: bool | None = None,
+) -> Warehouse:
+    """Opens a DuckDB file, wraps a DuckDB connection or, given nothing, works in memory.
+
+    `trace` is called with a record of each statement. `progress` shows a bar on stderr during long
+    work; by default, only on a terminal or in a notebook.
+    """
+    if progress is None:
+        progress = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if isinstance(database, duckdb.DuckDBPyConnection):
+        if read_only:
+            raise OptionError(
+                "An open connection cannot be made read-only. Open it with read_only=True."
+            )
+        return Warehouse(Engine(database, trace, progress), owns_connection=False)
+    if not isinstance(database, str | os.PathLike | None):
+        raise OptionError(
+            f"Cannot connect to a {type(database).__name__}. Give a DuckDB file or connection."
+        )
+    path = IN_MEMORY if database is None else os.fspath(database)
+    connection = open_database(path, create=create, read_only=read_only)
+    return Warehouse(Engine(connection, trace, progress), owns_connection=True)
+
+
+class Warehouse:
+    def __init__(self, engine: Engine, *, owns_connection: bool) -> None:
+        self._engine = engine
+        self._owns_connection = owns_connection
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """For your own SQL."""
+        return self._engine.connection
+
+    def train(
+        self,
+        source: SourceLike,
+        target: str,
+        algorithm: str = "cart",
+        *,
+        name: str | None = None,
+        **options: object,
+    ) -> Model:
+        """Trains a model. With a `name` it is stored, as that name's next and live version."""
+        if name is not None:
+            Catalog(self._engine).check_can_store(name)
+        with workspace(self._engine, "Training") as space:
+            trained = train(space, source, target, algorithm, options)
+        entry = Entry(trained) if name is None else Catalog(self._engine).add(name, trained)
+        return Model(self._engine, entry)
+
+    def rank_features(self, source: SourceLike, target: str, **options: object) -> pd.DataFrame:
+        """Gain, gain ratio and Gini for each column, best first."""
+        import pandas as pd
+
+        with workspace(self._engine, "Ranking") as space:
+            ranking = rank_features(space, source, target, options)
+        frame = pd.DataFrame(ranking.rows)
+        frame.attrs = {**ranking.impurity, "left_out": ranking.left_out}
+        return frame
+
+    def model(self, name: str, version: int | None = None) -> Model:
+        """A stored model: its live version, unless another is asked for."""
+        return Model(self._engine, Catalog(self._engine).load(name, version))
+
+    def models(self, *, all_versions: bool = False) -> pd.DataFrame:
+        return self._engine.frame(Catalog(self._engine).listing(all_versions=all_versions))
+
+    def drop_model(self, name: str) -> list[str]:
+        """Drops all its versions and its views, whose names it returns. Score tables stay."""
+        return drop_model(self._engine, name)
+
+    def close(self) -> None:
+        """Leaves open a connection that was passed in."""
+        if self._owns_connection:
+            self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

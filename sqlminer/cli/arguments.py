@@ -1,0 +1,68 @@
+"""The arguments that commands share, and their translation to and from the Python API."""
+
+import json
+import re
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sqlminer.errors import OptionError
+
+Database = Annotated[str, Argument(metavar="DB", help="A DuckDB file, or :memory:.")]
+Name = Annotated[str, Argument(metavar="NAME", help="A stored model.")]
+From = Annotated[
+    str, Option("--from", metavar="SOURCE", help="A table, view, SELECT, or Parquet or CSV path.")
+]
+Target = Annotated[str, Option(help="A column, or an SQL expression.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="An option, such as max_depth=4.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Replace = Annotated[bool, Option("--replace", help="Replace what this model did not make.")]
+Prefix = Annotated[str, Option(help="Put this before the name of each output.")]
+Keep = Annotated[
+    str | None, Option(metavar="A,B", help="The source columns to carry. Default: all.")
+]
+Version = Annotated[int | None, Option(help="Default: the live version.")]
+
+_LISTS = ("features", "exclude", "categorical", "keep")
+_TEXT = ("weight", "positive", "validation")
+_FLAGS = {
+    "pass replace=True": "pass --replace",
+    "prefix=, for example prefix='new_'": "--prefix, for example --prefix new_",
+    "or pass create=True to make one": "or train from a file to make one",
+    "Give a source, or train with holdout=0.2": "Give --from, or train with --holdout 0.2",
+}
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    options = {}
+    for setting in settings or []:
+        key, equals, text = setting.partition("=")
+        key = key.strip().replace("-", "_")
+        if not equals:
+            raise OptionError(f"--set {setting} has no value. Write --set {key}=VALUE.")
+        if key in ("source", "target", "algorithm", "name"):
+            raise OptionError(f"{key} is not for --set. Use --{key.replace('source', 'from')}.")
+        options[key] = parse_value(key, text)
+    return options
+
+
+def parse_value(key: str, text: str | None) -> Any:
+    """Numbers, true, false, lists and mappings are JSON; columns may also be a,b; the rest is text."""
+    if text is None or key in _TEXT:
+        return text
+    if key in _LISTS and not text.startswith("["):
+        return [name.strip() for name in text.split(",") if name.strip()]
+    number = re.sub(r"^\.(?=\d+$)", "0.", text)
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else number)
+    except ValueError:
+        return text
+
+
+def as_flags(message: str) -> str:
+    """Rewords an error's next step for the command line."""
+    for in_python, as_flag in _FLAGS.items():
+        message = message.replace(in_python, as_flag)
+    return re.sub(r"(pass|with) (task|categorical)=\[?('[^']*')\]?", r"\1 --set \2=\3", message)

@@ -1,0 +1,212 @@
+"""The commands. Results go to stdout, messages to stderr."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, echo
+
+from sqlminer.api.model import Model
+from sqlminer.api.warehouse import Warehouse, connect
+from sqlminer.cli.arguments import (
+    AsJson,
+    Database,
+    From,
+    Keep,
+    Name,
+    Prefix,
+    Replace,
+    Settings,
+    Target,
+    Version,
+    parse_settings,
+    parse_value,
+)
+from sqlminer.data.files import is_path
+from sqlminer.engines.connecting import IN_MEMORY
+from sqlminer.errors import OptionError
+from sqlminer.report.tables import records_text
+from sqlminer.sql.names import safe_suffixes
+from sqlminer.sql.parsing import is_query
+
+
+def train(
+    database: Database,
+    source: From,
+    target: Target,
+    algorithm: Annotated[str, Option(help="cart, c45 or id3.")] = "cart",
+    name: Annotated[str | None, Option(help="Default: named after the target.")] = None,
+    holdout: Annotated[str | None, Option(help="A share, or an SQL condition.")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, store it and print its summary."""
+    options = {"holdout": parse_value("holdout", holdout)} | parse_settings(settings)
+    if name is None:
+        name = target if target.isidentifier() else safe_suffixes([target])[0]
+    with _opened_for_training(database, source) as warehouse:
+        _print(warehouse.train(source, target, algorithm, name=name, **options), as_json)
+
+
+def show(database: Database, name: Name, version: Version = None, as_json: AsJson = False) -> None:
+    """Print a stored model's summary."""
+    with _stored(database, name, version) as model:
+        _print(model, as_json)
+
+
+def rules(
+    database: Database,
+    name: Name,
+    view: Annotated[str | None, Option(help="Also publish them as this view.")] = None,
+    replace: Replace = False,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a tree's rules."""
+    with _stored(database, name, version, writes=view is not None) as model:
+        if view is not None:
+            model.create_rules_view(view, replace=replace)
+            echo(f"Created the view {view}.", err=True)
+        echo(_json(_records(model.rules())) if as_json else model.rules_text())
+
+
+def evaluate(
+    database: Database,
+    name: Name,
+    source: Annotated[
+        str | None, Option("--from", help="Labelled rows. Default: the holdout.")
+    ] = None,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on labelled rows."""
+    with _stored(database, name, version) as model:
+        _print(model.evaluate(source), as_json)
+
+
+def score(
+    database: Database,
+    name: Name,
+    source: From,
+    into: Annotated[str | None, Option(help="Write this table.")] = None,
+    view: Annotated[str | None, Option(help="Create this view.")] = None,
+    output: Annotated[Path | None, Option(help="Write this Parquet or CSV file.")] = None,
+    replace: Replace = False,
+    prefix: Prefix = "",
+    keep: Keep = None,
+    version: Version = None,
+) -> None:
+    """Score rows into a table, a view or a file."""
+    destination = into or output
+    if [into, view, output].count(None) != 2:
+        raise OptionError("Say where the scores go, with one of --into, --view and --output.")
+    layout = {"replace": replace, "prefix": prefix, "keep": parse_value("keep", keep)}
+    with _stored(database, name, version, writes=output is None) as model:
+        if destination:
+            echo(
+                f"Wrote {model.score(source, destination, **layout):,} rows to {destination}.",
+                err=True,
+            )
+        else:
+            model.create_view(source, view or "", **layout)
+            echo(f"Created the view {view}.", err=True)
+
+
+def export(
+    database: Database,
+    name: Name,
+    source: Annotated[str | None, Option("--from", help="What the SELECT reads.")] = None,
+    case: Annotated[bool, Option("--case", help="Print the bare CASE expression.")] = False,
+    dialect: str = "duckdb",
+    prefix: Prefix = "",
+    keep: Keep = None,
+    version: Version = None,
+) -> None:
+    """Print a model as SQL."""
+    if case == (source is not None):
+        raise OptionError("Give either --from, for a SELECT, or --case, for the bare expression.")
+    with _stored(database, name, version) as model:
+        if source is None:
+            echo(model.to_case(dialect))
+        else:
+            echo(model.to_sql(source, dialect, prefix=prefix, keep=parse_value("keep", keep)))
+
+
+def rank(
+    database: Database,
+    source: From,
+    target: Target,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank columns by gain, with gain ratio and Gini."""
+    with connect(database, read_only=True) as warehouse:
+        ranking = warehouse.rank_features(source, target, **parse_settings(settings))
+    echo((_json if as_json else records_text)(_records(ranking)))
+    for column, reason in ranking.attrs["left_out"].items():
+        echo(f"Left out {column}: {reason}", err=True)
+
+
+def models(
+    database: Database,
+    all_versions: Annotated[bool, Option("--all-versions", help="Not only the live ones.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the stored models."""
+    with connect(database, read_only=True) as warehouse:
+        records = _records(warehouse.models(all_versions=all_versions))
+    if as_json or records:
+        echo((_json if as_json else records_text)(records))
+    else:
+        echo("There are no stored models.", err=True)
+
+
+def drop(database: Database, name: Name) -> None:
+    """Drop a model's versions and views. Score tables stay."""
+    with connect(database) as warehouse:
+        views = warehouse.drop_model(name)
+    echo(f"Dropped {name}{' and its views: ' if views else ''}{', '.join(views)}.", err=True)
+
+
+ALL = (train, show, rules, evaluate, score, export, rank, models, drop)
+
+
+@contextmanager
+def _stored(
+    database: str, name: str, version: int | None, *, writes: bool = False
+) -> Iterator[Model]:
+    """Read-only where it can be, so that other readers are not locked out."""
+    with connect(database, read_only=not writes) as warehouse:
+        yield warehouse.model(name, version)
+
+
+@contextmanager
+def _opened_for_training(database: str, source: str) -> Iterator[Warehouse]:
+    """Training from a file may make the database, which a failure then removes."""
+    file = Path(database).expanduser()
+    is_new = database != IN_MEMORY and not file.exists()
+    warehouse = connect(database, create=is_path(source) and not is_query(source))
+    try:
+        with warehouse:
+            yield warehouse
+    except BaseException:
+        if is_new:
+            file.unlink(missing_ok=True)
+        raise
+
+
+def _print(result: Any, as_json: bool) -> None:
+    echo(_json(result.to_dict()) if as_json else result)
+
+
+def _records(frame: Any) -> list[dict[str, object]]:
+    records: list[dict[str, object]] = (
+        frame.astype(object).where(frame.notna(), None).to_dict("records")
+    )
+    return records
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)

@@ -1,0 +1,31 @@
+"""The `sqlminer` command: its commands, and how it ends on an error."""
+
+import sys
+import warnings
+
+import typer
+
+from sqlminer.cli import commands
+from sqlminer.cli.arguments import as_flags
+from sqlminer.cli.demo import demo
+from sqlminer.errors import SqlminerError, SqlminerWarning
+
+app = typer.Typer(
+    help="Train models inside the database, and publish them as SQL.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, *commands.ALL):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SqlminerWarning)  # the summary repeats them
+            app(arguments, prog_name="sqlminer")
+    except SqlminerError as error:
+        typer.echo(f"Error: {as_flags(str(error))}", err=True)
+        sys.exit(1)

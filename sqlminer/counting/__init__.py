@@ -1,0 +1,1 @@
+"""The kernel: additive statistics by node, feature and bin."""

@@ -1,0 +1,93 @@
+"""Sums by node, feature and bin, held sparsely: only the bins that have rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sqlminer.counting.statistics import Integers
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """Entries are sorted by node, feature and code. A run of one node and feature is a segment.
+
+    Every row has a code for every feature, so each node has one segment for each feature.
+    """
+
+    offsets: Integers
+    """Where each feature's codes start on one shared axis of bins; the last is its length."""
+    keys: Integers
+    """node * bins + bin, for each entry."""
+    sums: Integers
+    """Statistics by entries."""
+
+    @property
+    def features(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def bins(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def nodes(self) -> int:
+        return int(self.keys[-1]) // self.bins + 1 if len(self.keys) else 0
+
+    @cached_property
+    def starts(self) -> Integers:
+        """The first entry of segment node * features + feature."""
+        return np.searchsorted(self.keys, self._first_keys)
+
+    @cached_property
+    def lengths(self) -> Integers:
+        return np.diff(self.starts, append=len(self.keys))
+
+    @cached_property
+    def codes(self) -> Integers:
+        return self.keys - np.repeat(self._first_keys, self.lengths)
+
+    @cached_property
+    def node_sums(self) -> Integers:
+        return np.add.reduceat(self.sums, self.starts, axis=1)[:, :: self.features]
+
+    @cached_property
+    def _first_keys(self) -> Integers:
+        return (np.arange(self.nodes)[:, None] * self.bins + self.offsets[:-1]).ravel()
+
+    def segment(self, node: int, feature: int) -> slice:
+        index = node * self.features + feature
+        return slice(self.starts[index], self.starts[index] + self.lengths[index])
+
+    def part(self, first: int, last: int) -> "Histograms":
+        """The nodes from `first` up to `last`, numbered from 0."""
+        start, end = np.searchsorted(self.keys, [first * self.bins, last * self.bins])
+        keys = self.keys[start:end] - first * self.bins
+        return Histograms(self.offsets, keys, self.sums[:, start:end])
+
+
+def with_remainders(
+    counted: Histograms, parents: Histograms, parent_of_counted: Integers, wanted: Integers
+) -> Histograms:
+    """Appends, for each parent in the sorted `wanted`, its sums less its counted children's."""
+    bins = parents.bins
+    new_node = np.full(parents.nodes, -1)
+    new_node[wanted] = np.arange(len(wanted)) + len(parent_of_counted)
+
+    def moved(histograms: Histograms, destinations: Integers) -> tuple[Integers, Integers]:
+        node = histograms.keys // bins
+        entries = np.flatnonzero(destinations[node] >= 0)
+        shifts = (destinations - np.arange(len(destinations))) * bins
+        return (histograms.keys + shifts[node])[entries], histograms.sums.take(entries, axis=1)
+
+    keys, sums = moved(parents, new_node)
+    sibling_keys, sibling_sums = moved(counted, new_node[parent_of_counted])
+    places = np.searchsorted(keys, sibling_keys)
+    for remainder, siblings in zip(sums, sibling_sums, strict=True):
+        np.subtract.at(remainder, places, siblings)
+    filled = np.flatnonzero(sums.any(axis=0))
+    return Histograms(
+        parents.offsets,
+        np.concatenate([counted.keys, keys[filled]]),
+        np.concatenate([counted.sums, sums.take(filled, axis=1)], axis=1),
+    )

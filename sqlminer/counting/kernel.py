@@ -1,0 +1,153 @@
+"""Counts one whole tree level for each query: every open node and every feature.
+
+The kernel keeps a placement: the staged rows, each with the node that it is in and its weight
+there. A row is in several nodes when trees for several folds grow at once, or when C4.5 spreads it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlminer.counting.histograms import Histograms, with_remainders
+from sqlminer.counting.splits import Route, Split, routing_tables
+from sqlminer.counting.statistics import Integers, Statistics
+from sqlminer.data.staging import Staged
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import DataError
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+
+# Lets the engine count into a plain array, with no hashing, for keys of up to this many bits.
+_DIRECT_KEY_BITS = 20
+
+
+@dataclass(frozen=True)
+class Branching:
+    """A node of the present level that splits, and which of its children are to be counted."""
+
+    node: int
+    split: Split
+    rows: Sequence[float]
+    wanted: Sequence[bool]
+
+
+class Kernel:
+    def __init__(self, space: Workspace, staged: Staged, statistics: Statistics) -> None:
+        self.staged = staged
+        self.statistics = statistics
+        self._space = space
+        # With no features, one that is always missing still lets the roots be counted.
+        self._offsets = np.cumsum([0] + ([bins.size for bins in staged.bins] or [1]))
+        self._columns = {"words": range(staged.words), "carried": list(statistics.columns)}
+        self._placement: Expr | None = None
+        self._scratch: Expr | None = None
+
+    def count_roots(self, folds: int = 0) -> Histograms:
+        """Node 0 has every row, and node k + 1 the rows outside fold k."""
+        self._placement = render("place", staged=self.staged.table, folds=folds, **self._columns)
+        if folds:
+            self._keep(self._placement)
+        return self._count(folds + 1)
+
+    def descend(
+        self, level: Histograms, branchings: Sequence[Branching]
+    ) -> tuple[Histograms, list[tuple[int, int]]]:
+        """The next level, and for each of its nodes the position of its branching and its branch."""
+        counted, derived = [], []
+        for position, branching in enumerate(branchings):
+            direct, remainder = _plan_counts(branching)
+            counted += [(position, branch) for branch in direct]
+            derived += [(position, branch) for branch in remainder]
+        numbers = {child: number for number, child in enumerate(counted + derived)}
+        routes = [
+            Route(b.node, b.split, [numbers.get((p, i), -1 - i) for i in range(b.split.branches)])
+            for p, b in enumerate(branchings)
+        ]
+        tables = routing_tables(self.staged, routes)
+        self._keep(render("descend", placement=self._placement, **tables, **self._columns))
+        histograms = self._count(len(counted))
+        if derived:
+            parents, wanted = (
+                np.array([branchings[position].node for position, _ in children])
+                for children in (counted, derived)
+            )
+            histograms = with_remainders(histograms, level, parents, wanted)
+        return histograms, counted + derived
+
+    def count_nodes(
+        self, routes: Sequence[Route], nodes: int, *, by_fold: bool = False
+    ) -> Integers:
+        """Sends the staged rows through whole trees, and sums each node that they pass.
+
+        Rows start at node 0 or, `by_fold`, at the node that has their fold's number.
+        """
+        found = self._space.engine.arrays(
+            render(
+                "count_nodes",
+                staged=self.staged.table,
+                by_fold=by_fold,
+                measures=self.statistics.measures,
+                classes=self.statistics.classes,
+                **(routing_tables(self.staged, routes) if routes else {}),
+                **self._columns,
+            )
+        )
+        return self._by_class(found["key"] // self.statistics.classes, found, nodes)
+
+    def _keep(self, placement: Expr) -> None:
+        previous, self._scratch = self._scratch, self._space.store(placement)
+        self._placement = render("select", table=self._scratch)
+        if previous:
+            self._space.drop(previous)
+
+    def _count(self, nodes: int) -> Histograms:
+        """The histograms of the nodes numbered below `nodes`."""
+        query = render(
+            "histograms",
+            placement=self._placement,
+            nodes=nodes,
+            fields=self.staged.fields or [None],
+            offsets=self._offsets.tolist(),
+            measures=self.statistics.measures,
+            classes=self.statistics.classes,
+        )
+        with self._space.engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
+            found = self._space.engine.arrays(query)
+        if not len(found["key"]):
+            raise DataError("The sample has no rows. Raise sample, or leave it out.")
+        keys, entries = _distinct(found["key"] // self.statistics.classes)
+        return Histograms(self._offsets, keys, self._by_class(entries, found, len(keys)))
+
+    def _by_class(self, entries: Integers, found: dict[str, Integers], size: int) -> Integers:
+        classes = self.statistics.classes
+        measures = ["row_count", *self.statistics.measures]
+        sums = np.zeros((len(measures), classes * size), dtype=np.int64)
+        places = found["key"] % classes * size + entries
+        for target, measure in zip(sums, measures, strict=True):
+            target[places] = found[measure]
+        return sums.reshape(len(measures) * classes, size)
+
+
+def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
+    """The branches to count, and the one, if any, to get by subtracting those from the parent."""
+    rows = branching.rows
+    wanted = [branch for branch, is_wanted in enumerate(branching.wanted) if is_wanted]
+    largest = max(wanted, key=lambda branch: rows[branch])
+    others = [branch for branch in range(len(rows)) if branch != largest and rows[branch] > 0]
+    unwanted_rows = sum(rows[branch] for branch in others if not branching.wanted[branch])
+    # A spread row is counted in several children, so their counts do not add up to the parent's.
+    if branching.split.spreads or unwanted_rows >= rows[largest]:
+        return wanted, []
+    return others, [largest]
+
+
+def _distinct(keys: Integers) -> tuple[Integers, Integers]:
+    """The sorted distinct keys, and each key's place among them."""
+    span = int(keys.max()) + 1
+    if span > 8 * len(keys):
+        distinct, places = np.unique(keys, return_inverse=True)
+        return distinct, places
+    present = np.zeros(span, dtype=bool)  # marking is several times faster than sorting
+    present[keys] = True
+    return np.flatnonzero(present), np.cumsum(present)[keys] - 1

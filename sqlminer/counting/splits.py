@@ -1,0 +1,58 @@
+"""A split on bin codes, and the lookup tables that move staged rows through splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlminer.data.staging import Staged
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+
+SPREAD = -1
+"""In place of a branch: the row goes down every branch, in shares."""
+
+
+@dataclass(frozen=True)
+class Split:
+    feature: int
+    cut: int | None
+    """With a cut, the slots are: missing, codes up to the cut, codes above. Else they are codes."""
+    branch_of_slot: tuple[int, ...]
+    branches: int
+
+    @property
+    def spreads(self) -> bool:
+        return SPREAD in self.branch_of_slot
+
+
+@dataclass(frozen=True)
+class Route:
+    """Sends the rows of `node` to one child for each branch. A negative child drops its rows."""
+
+    node: int
+    split: Split
+    children: Sequence[int]
+
+
+def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]:
+    """The values that route.sql.j2 needs. They are data, so the SQL is as short for any tree."""
+    tests, arms, first_slot = [], [], 0
+    spreads = any(route.split.spreads for route in routes)
+    for route in routes:
+        split, field = route.split, staged.fields[route.split.feature]
+        cut = -1 if split.cut is None else split.cut
+        tests.append((route.node, field.word, field.shift, field.mask, cut, first_slot))
+        for slot, branch in enumerate(split.branch_of_slot, first_slot):
+            taken = route.children if branch == SPREAD else [route.children[branch]]
+            arms += [(slot, child, int(branch == SPREAD)) for child in taken]
+        first_slot += len(split.branch_of_slot)
+    return {
+        "tests": _table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
+        "arms": _table(("slot", "child", "spread"), arms),
+        "tested_words": sorted({test[1] for test in tests}),
+        "spreads": spreads,
+    }
+
+
+def _table(names: tuple[str, ...], rows: Sequence[tuple[int, ...]]) -> Expr:
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    return sql.inline_table({name: sql.packed_list(values, "BIGINT") for name, values in columns})

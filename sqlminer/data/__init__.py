@@ -1,0 +1,1 @@
+"""From a source to a staged table of bin codes."""

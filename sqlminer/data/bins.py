@@ -1,0 +1,54 @@
+"""The bins of one feature. Code 0 always means missing."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from sqlminer.data import scales
+from sqlminer.data.features import Feature
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Code c, from 1, holds the values above edges[c - 2] and up to edges[c - 1]."""
+
+    feature: Feature
+    edges: tuple[str, ...]
+    lows: tuple[str, ...]
+    highs: tuple[str, ...]
+    """The least and the greatest value that the profile saw in each range."""
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
+
+    def cut_between(self, below: int, above: int) -> int:
+        """The last code to send left, when a node has no rows between two codes: halfway."""
+        if above == below + 1:
+            return below
+        type_name = self.feature.type
+        halfway = scales.middle(
+            scales.position(self.highs[below - 1], type_name),
+            scales.position(self.lows[above - 1], type_name),
+        )
+        return bisect_right(
+            self.highs, halfway, below, above - 1, key=lambda v: scales.position(v, type_name)
+        )
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Code c, from 1, is values[c - 1]. The last code is the pool of rare and unseen values."""
+
+    feature: Feature
+    values: tuple[str, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + 2
+
+    @property
+    def pool(self) -> int:
+        return len(self.values) + 1
+
+
+Bins = Ranges | Categories

@@ -1,0 +1,57 @@
+"""Features: a source column, or a part of one, as a model reads it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.types import CALENDAR, NUMBERS, Column, Kind, comparable_type, in_utc, kind_of
+
+Part = Literal["month", "isodow", "hour", "epoch"]
+
+
+class Feature(Struct, frozen=True, omit_defaults=True):
+    column: str
+    column_type: str
+    ordered: bool
+    part: Part | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}({self.column})" if self.part else self.column
+
+    @property
+    def type(self) -> str:
+        """The type of `value`."""
+        if self.part:
+            return "DOUBLE" if self.part == "epoch" else "BIGINT"
+        return comparable_type(self.column_type)
+
+    def value(self, column: Expr) -> Expr:
+        if self.part is None:
+            return column
+        # In UTC, so that the connection's time zone changes nothing.
+        instant = kind_of(self.column_type) is Kind.INSTANT
+        return sql.call(self.part, in_utc(column) if instant else column)
+
+
+def features_of(columns: list[Column], categorical: set[str]) -> list[Feature]:
+    """The columns and then their parts. Ties go to the first, so a plain cut beats a part."""
+    whole, parts = [], []
+    for column in columns:
+        as_category = column.name in categorical or column.kind in (Kind.TEXT, Kind.BOOLEAN)
+        seconds: Part | None = "epoch" if column.kind is Kind.INTERVAL else None
+        whole.append(Feature(column.name, column.type, not as_category, seconds))
+        if not as_category and column.kind not in NUMBERS:
+            parts += [Feature(column.name, column.type, True, part) for part in _parts(column)]
+    return whole + parts
+
+
+def _parts(column: Column) -> Iterator[Part]:
+    if column.kind in CALENDAR:
+        yield "month"
+        yield "isodow"
+    if column.kind in (Kind.TIMESTAMP, Kind.INSTANT):
+        yield "hour"

@@ -1,0 +1,96 @@
+"""A source's rows under fixed names: c0, c1, ... for columns, y for the target, w for the weight.
+
+From here on no statement mentions a user's column name, so none can clash with a generated one.
+"""
+
+from dataclasses import dataclass
+
+from sqlminer.data.sources import Source
+from sqlminer.engines.engine import Engine
+from sqlminer.errors import DataError
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import Column
+
+_LARGEST_NUMBER = 1e100  # squares and sums of these still fit a double
+
+
+@dataclass(frozen=True)
+class Labelled:
+    query: Expr
+    inputs: dict[str, Expr]
+    """Where each source column is in `query`."""
+    weighted: bool
+
+    @property
+    def columns(self) -> list[Expr]:
+        return [*self.inputs.values(), sql.column("y"), *[sql.column("w")] * self.weighted]
+
+    def with_query(self, query: Expr) -> "Labelled":
+        return Labelled(query, self.inputs, self.weighted)
+
+    def where(self, condition: Expr) -> "Labelled":
+        return self.with_query(render("select", query=self.query, where=condition))
+
+    def usable(self) -> "Labelled":
+        """The rows that have a label and count for something."""
+        return self.with_query(render("usable_rows", rows=self.query, weighted=self.weighted))
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: int
+    labelled: int
+    usable: int
+    max_weight: float | None
+
+
+def label_rows(
+    source: Source,
+    values: dict[str, Expr],
+    target: Expr,
+    weight: Column | None,
+    held_out: Expr | None = None,
+) -> Labelled:
+    names = {column: f"c{position}" for position, column in enumerate(values)}
+    selected = [sql.alias(values[column], name) for column, name in names.items()]
+    selected.append(sql.alias(target, "y"))
+    if weight:
+        selected.append(sql.alias(sql.cast(sql.column(weight.name), "DOUBLE"), "w"))
+    if held_out:
+        selected.append(sql.alias(sql.call("coalesce", held_out, sql.boolean(False)), "held_out"))
+    query = render("select", columns=selected, query=source.query)
+    return Labelled(query, {c: sql.column(name) for c, name in names.items()}, weight is not None)
+
+
+def take_census(
+    engine: Engine, rows: Labelled, where: str, target: str, weight: Column | None
+) -> Census:
+    """Counts the rows, and refuses a set that is empty or badly weighted."""
+    query = render("census", rows=rows.query, weighted=rows.weighted, largest=_LARGEST_NUMBER)
+    total, labelled, usable, bad_weights, max_weight = engine.row(query)
+    if bad_weights and weight:
+        raise DataError(
+            f"The weight {weight.name!r} is missing, negative or infinite on {bad_weights:,} rows "
+            f"of {where}. Fix those rows, or filter them out in a SELECT."
+        )
+    if usable == 0:
+        if total == 0:
+            cause = "there are no rows at all"
+        elif labelled == 0:
+            cause = f"the target {target!r} is NULL on every row"
+        else:
+            cause = "every weight is zero"
+        raise DataError(f"There are no labelled rows in {where}: {cause}. Check the source.")
+    return Census(total, labelled, usable, max_weight)
+
+
+def number_range(engine: Engine, rows: Labelled, target: str) -> tuple[float, float]:
+    low, high = engine.row(render("target_range", rows=rows.query))
+    if max(-low, high) > _LARGEST_NUMBER:
+        raise DataError(
+            f"The target {target!r} has values that are infinite or beyond {_LARGEST_NUMBER:g}. "
+            "Filter those rows out in a SELECT."
+        )
+    return low, high

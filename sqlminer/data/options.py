@@ -1,0 +1,21 @@
+"""The options that every algorithm takes."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Label = bool | int | float | str
+Share = Annotated[float, Meta(gt=0, lt=1)]
+ClassWeight = Annotated[float, Meta(gt=0, le=1e12)]
+
+
+class DataOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    task: Literal["classification", "regression"] | None = None
+    weight: str | None = None
+    class_weight: Literal["balanced"] | dict[str, ClassWeight] | None = None
+    holdout: Share | str | None = None
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    positive: Label | None = None

@@ -1,0 +1,147 @@
+"""Profiles the candidate features in one statement, to choose their bins or leave them out."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.data.features import Feature
+from sqlminer.data.sampling import stratified
+from sqlminer.data.scales import threshold_between
+from sqlminer.data.spellings import check_spelling
+from sqlminer.data.target import class_order
+from sqlminer.engines.workspace import Workspace
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import Kind, as_text, is_missing, kind_of
+
+_PILOT_ROWS = 20_000
+_MIN_ROWS_FOR_IDENTIFIERS = 50
+_NEAR_UNIQUE = 0.9
+_KEY_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|pk|sk|no|nr|num|number|rowid|index))$|[a-z](Id|ID|Key)$"
+)
+_FEW_CATEGORIES = 32  # up to here none is pooled
+_RARE_BELOW_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Binning:
+    ranges: int | None
+    categories: int | None
+    """The most bins of each kind; None keeps every distinct value of every row."""
+    cut_at_values: bool = False
+    """Thresholds are values of the column, as in C4.5, and not the roundest number of a gap."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    bins: list[Bins]
+    left_out: dict[str, str]
+    notes: list[str]
+
+
+class _Group(NamedTuple):
+    """A range of an ordered feature, or one category."""
+
+    low: str
+    high: str
+    rows: int
+
+
+class _Seen(NamedTuple):
+    groups: list[_Group]
+    distinct: int
+    known: int
+
+
+def profile_features(space: Workspace, data: Dataset, binning: Binning) -> Profile:
+    space.engine.progress.step("Profiling columns")
+    if not data.candidates:
+        return Profile([], data.left_out, [])
+    rows, seen = _scan(space, data, binning)
+    declared = data.source.named(data.options.categorical, "in categorical")
+    bins, left_out, notes = [], dict(data.left_out), []
+    for feature, found in zip(data.candidates, seen, strict=True):
+        note = None
+        if kind_of(feature.type) is Kind.TEXT and feature.column not in declared:
+            counts = {group.low: group.rows for group in found.groups}
+            note = check_spelling(data.source, feature.column, counts)
+        chosen = data.options.features is not None or feature.column in declared
+        reason = _lack_of_variety(found, rows, data.rows)
+        if not reason and not chosen and rows >= _MIN_ROWS_FOR_IDENTIFIERS:
+            reason = _sign_of_identifier(feature, found, data.census.rows)
+        if reason is None:
+            bins.append(_bins(feature, found, binning))
+            notes += [note] if note else []
+        elif feature.part in (None, "epoch"):
+            left_out[feature.column] = reason + ", though it looks like numbers or dates" * bool(
+                note
+            )
+    return Profile(bins, left_out, notes)
+
+
+def _scan(space: Workspace, data: Dataset, binning: Binning) -> tuple[int, list[_Seen]]:
+    rows, count = data.training.query, data.rows
+    if binning.ranges is not None and count > SMALL_TABLE_ROWS:
+        pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).of(data)
+        rows = render("select", table=space.store(pilot.query))
+        (count,) = space.engine.row(render("count_rows", rows=rows))
+    features = []
+    for feature in data.candidates:
+        value = feature.value(data.training.inputs[feature.column])
+        features.append(
+            {
+                "value": value,
+                "missing": is_missing(value, feature.type),
+                "ordered": feature.ordered,
+                "most": (binning.ranges if feature.ordered else binning.categories) or count,
+                "low": as_text(sql.column("low"), feature.type),
+                "high": as_text(sql.column("high"), feature.type),
+            }
+        )
+    groups, totals = defaultdict(list), {}
+    query = render("profile", rows=rows, features=features)
+    for index, low, high, group_rows, distinct, known in space.engine.rows(query):
+        groups[index].append(_Group(low, high, group_rows))
+        totals[index] = distinct, known
+    return count, [_Seen(groups[i], *totals.get(i, (0, 0))) for i in range(len(features))]
+
+
+def _lack_of_variety(seen: _Seen, profiled: int, rows: int) -> str | None:
+    where = "" if profiled == rows else f" in a sample of {profiled:,} rows"
+    if seen.distinct == 0:
+        return "all NULL" + where
+    return "constant" + where if seen.distinct == 1 and seen.known == profiled else None
+
+
+def _sign_of_identifier(feature: Feature, seen: _Seen, source_rows: int) -> str | None:
+    kind = kind_of(feature.column_type)
+    if seen.known < _MIN_ROWS_FOR_IDENTIFIERS:
+        return None
+    if kind is Kind.TEXT and seen.distinct >= _NEAR_UNIQUE * seen.known:
+        return "an identifier or free text: nearly every value is different"
+    if kind is Kind.INTEGER and seen.distinct == seen.known:
+        if _KEY_NAME.search(feature.column):
+            return "an identifier: unique integers, named like a key"
+        if int(seen.groups[-1].high) - int(seen.groups[0].low) < 2 * source_rows:
+            return "an identifier: unique, densely numbered integers"
+    return None
+
+
+def _bins(feature: Feature, seen: _Seen, binning: Binning) -> Bins:
+    if not feature.ordered:
+        keep_all = binning.categories is None or seen.distinct <= _FEW_CATEGORIES
+        values = [g.low for g in seen.groups if keep_all or g.rows >= _RARE_BELOW_ROWS]
+        return Categories(
+            feature, tuple(sorted(values, key=lambda v: class_order(v, feature.type)))
+        )
+    lows, highs, _ = zip(*seen.groups, strict=True)
+    edges = highs[:-1]
+    if not binning.cut_at_values:
+        gaps = zip(edges, lows[1:], strict=True)
+        edges = tuple(threshold_between(low, high, feature.type) for low, high in gaps)
+    return Ranges(feature, edges, lows, highs)

@@ -1,0 +1,105 @@
+"""Gives each column of a source its role, from names, types and options alone."""
+
+from dataclasses import dataclass
+
+from sqlminer.data.options import DataOptions
+from sqlminer.data.sources import Source
+from sqlminer.engines.engine import Engine
+from sqlminer.errors import DataError, OptionError
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.parsing import UserExpression, parse_expression
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import NUMBERS, Column, Kind, comparable_type, converted, nan_as_null
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: Expr
+    target_type: str
+    weight: Column | None
+    held_out: Expr | None
+    candidates: list[Column]
+    left_out: dict[str, str]
+    """Column name to reason."""
+
+
+def assign_roles(engine: Engine, source: Source, target: str, options: DataOptions) -> Roles:
+    value, target_type, target_columns = target_value(engine, source, target)
+    weight = weight_column(source, options.weight) if options.weight else None
+    listed = None if options.features is None else source.named(options.features, "in features")
+    excluded = source.named(options.exclude, "in exclude")
+    if listed is not None and (both := listed & target_columns):
+        raise OptionError(f"{min(both)!r} is part of the target. Take it out of features.")
+
+    candidates, left_out = [], {}
+    for column in source.columns:
+        if column.name in target_columns:
+            if source.find(target) is None:
+                left_out[column.name] = "part of the target"
+        elif column.name in excluded:
+            left_out[column.name] = "excluded"
+        elif listed is not None and column.name not in listed:
+            continue
+        elif listed is None and column == weight:
+            left_out[column.name] = "the row weight"
+        elif column.kind is not Kind.OTHER:
+            candidates.append(column)
+        elif listed is None:
+            left_out[column.name] = "all NULL" if "NULL" in column.type else f"type {column.type}"
+        else:
+            raise DataError(
+                f"The feature {column.name!r} has the type {column.type}, which cannot be split. "
+                "Cast it, or take its parts, in a SELECT."
+            )
+    return Roles(
+        value, target_type, weight, _held_out(engine, source, options), candidates, left_out
+    )
+
+
+def target_value(engine: Engine, source: Source, target: str) -> tuple[Expr, str, set[str]]:
+    """The target as a comparable value, its own type, and the columns that it reads."""
+    column = source.find(target)
+    if column is None and target.isidentifier():
+        column = source.column(target, "the target")
+    written = (
+        UserExpression(sql.column(column.name), (column.name,))
+        if column
+        else parse_expression(target, "target")
+    )
+    names = source.named(written.names, "for the target")
+    value = _checked(engine, source, written.sql)
+    if value.kind is Kind.OTHER and "NULL" not in value.type:
+        raise DataError(f"The target {target!r} has the type {value.type}. Cast it to text.")
+    comparable = converted(written.sql, value.type, comparable_type(value.type))
+    comparable = nan_as_null(comparable, value.type)
+    if column is None:
+        # `NaN > 15` is true in SQL, but a row with a missing input has no label.
+        floats = [c.name for c in source.columns if c.name in names and c.kind is Kind.FLOAT]
+        nans = [sql.call("isnan", sql.column(name)) for name in floats]
+        comparable = sql.case([(sql.any_of(nans), sql.null())] if nans else [], comparable)
+    return comparable, value.type, names
+
+
+def weight_column(source: Source, name: str) -> Column:
+    column = source.column(name, "the weight")
+    if column.kind not in NUMBERS:
+        raise DataError(f"The weight {column.name!r} is {column.type}. Give a numeric column.")
+    return column
+
+
+def _held_out(engine: Engine, source: Source, options: DataOptions) -> Expr | None:
+    if not isinstance(options.holdout, str):
+        return None
+    condition = parse_expression(options.holdout, "holdout")
+    source.named(condition.names, "for the holdout")
+    if _checked(engine, source, condition.sql).kind is not Kind.BOOLEAN:
+        raise OptionError(
+            f"The holdout {options.holdout!r} is not a condition. "
+            'Give a share, such as 0.2, or a condition, such as "month >= 10".'
+        )
+    return condition.sql
+
+
+def _checked(engine: Engine, source: Source, value: Expr) -> Column:
+    return engine.columns(render("select", columns=value, query=source.query))[0]

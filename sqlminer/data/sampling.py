@@ -1,0 +1,48 @@
+"""Stratified samples of the training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.labelled import Labelled
+from sqlminer.sql import expressions as sql
+
+
+@dataclass(frozen=True)
+class Sample:
+    rates: NDArray[np.float64]
+    """The share of each class that is drawn."""
+
+    @property
+    def is_whole(self) -> bool:
+        return bool((self.rates == 1).all())
+
+    def of(self, data: Dataset) -> Labelled:
+        if self.is_whole:
+            return data.training
+        rate = sql.double(self.rates[0])
+        if len(self.rates) > 1:
+            position = sql.plus(data.target.class_index(sql.column("y")), sql.number(1))
+            rate = sql.call("list_extract", sql.packed_list(self.rates, "DOUBLE"), position)
+        return data.training.where(sql.at_most(sql.column("draw"), rate))
+
+
+def stratified(
+    class_rows: NDArray[np.int64], rows: int, ceilings: NDArray[np.float64] | None = None
+) -> Sample:
+    """About `rows` rows, shared out by the square root of class size so that rare classes are kept.
+
+    No class gives more than its share in `ceilings`; what it cannot give, the others do.
+    """
+    ceilings = np.ones(len(class_rows)) if ceilings is None else ceilings
+    roots = np.sqrt(class_rows)
+    full = np.zeros(len(class_rows), dtype=bool)
+    while not full.all():
+        remaining = rows - (ceilings * class_rows)[full].sum()
+        rates = np.where(full, ceilings, remaining / roots[~full].sum() / roots)
+        if (rates <= ceilings).all():
+            return Sample(rates)
+        full |= rates > ceilings
+    return Sample(ceilings)

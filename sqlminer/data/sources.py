@@ -1,0 +1,100 @@
+"""Turns what a user points at (a name, a SELECT, a file, a DataFrame) into one query."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
+
+from sqlminer.data import files
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import Relation, find_relation, list_relations
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import DataError, suggest
+from sqlminer.sql import parsing
+from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import Column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SourceLike: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+
+@dataclass(frozen=True)
+class Source:
+    query: Expr
+    label: str
+    """How messages and summaries name it."""
+    columns: tuple[Column, ...]
+    is_csv: bool = False
+    relation: Relation | None = None
+
+    def pinned(self) -> Source:
+        """Named so that a view finds the same table from any schema or connection."""
+        if self.relation is None:
+            return self
+        return replace(self, query=render("select", table=self.relation.lasting_name))
+
+    def find(self, name: str) -> Column | None:
+        """A column by its name; like the engine, in any letter case."""
+        exact = [column for column in self.columns if column.name == name]
+        alike = [c for c in self.columns if c.name.strip().casefold() == name.strip().casefold()]
+        return next(iter(exact + alike), None)
+
+    def column(self, name: str, purpose: str) -> Column:
+        if found := self.find(name):
+            return found
+        hint = suggest(name, (column.name for column in self.columns))
+        raise DataError(f"There is no column {name!r} ({purpose}) in {self.label}. {hint}")
+
+    def named(self, names: Sequence[str], purpose: str) -> set[str]:
+        return {self.column(name, purpose).name for name in names}
+
+
+def open_source(
+    space: Workspace, given: SourceLike, expected_types: Mapping[str, str] | None = None
+) -> Source:
+    """`expected_types` are a model's column types, which a CSV file cannot state for itself."""
+    engine = space.engine
+    if not isinstance(given, str | os.PathLike):
+        return _described(engine, render("select", table=_registered(space, given)), "a DataFrame")
+    text = os.fspath(given).strip()
+    relations = list_relations(engine)
+    # A whole name wins, so that `my.table` or `from january` needs no quotes.
+    if isinstance(given, str) and (relation := find_relation(relations, (text,))):
+        return _described(engine, render("select", table=qualified(text)), text, relation)
+    if isinstance(given, str) and parsing.is_query(text):
+        engine.require_single_select(text)
+        query = parsing.query_body(parsing.replace_paths(text, files.absolute_if_file))
+        return _described(engine, query, _abridged(text))
+    if isinstance(given, os.PathLike) or files.is_path(text):
+        query, is_csv = files.file_query(engine, text, expected_types or {})
+        return Source(query, text, engine.columns(query), is_csv)
+    parts = parsing.split_name(text)
+    if (relation := find_relation(relations, parts)) is None:
+        names = (r.name if r.on_search_path else f"{r.schema}.{r.name}" for r in relations)
+        raise DataError(f"There is no table or view named {text!r}. {suggest(text, names)}")
+    return _described(engine, render("select", table=qualified(*parts)), text, relation)
+
+
+def _described(engine: Engine, query: Expr, label: str, relation: Relation | None = None) -> Source:
+    return Source(query, label, engine.columns(query), relation=relation)
+
+
+def _registered(space: Workspace, given: object) -> Expr:
+    import pandas as pd  # slow to import, and a caller with a DataFrame has done so already
+
+    if not isinstance(given, pd.DataFrame):
+        raise DataError(
+            f"A {type(given).__name__} is not a source. Give a table or view name, a SELECT, "
+            "a Parquet or CSV path, or a pandas DataFrame."
+        )
+    return space.register(given)
+
+
+def _abridged(query: str) -> str:
+    line = " ".join(query.split())
+    return f"({line})" if len(line) <= 70 else f"({line[:67]}...)"

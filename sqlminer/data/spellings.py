@@ -1,0 +1,46 @@
+"""Notices numbers and dates that arrived as text, which would make poor categories."""
+
+import re
+from collections.abc import Mapping
+
+from sqlminer.data.sources import Source
+from sqlminer.errors import DataError
+
+_NUMBER = re.compile(
+    r"[\s'(+\-\u2212$€£]*\d[\d.,'\u2019\s]*([eE][+-]?\d+)?[\s%)\-$€£]*|[+-]?[.,]\d+"
+)
+_DATE = re.compile(
+    r"\s*(\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})"
+    r"([ T,].*)?"
+)
+_MOSTLY = 0.9
+
+
+def check_spelling(
+    source: Source, column: str, counts: Mapping[str, int], *, is_target: bool = False
+) -> str | None:
+    """A note on a text column whose commonest values, in `counts`, read as numbers or dates.
+
+    In a table someone chose that type, so the column is used. In a CSV file it is an error.
+    """
+    for what, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
+        alike = [value for value in counts if pattern.fullmatch(value)]
+        others = [value for value in counts if not pattern.fullmatch(value)]
+        by_rows = sum(counts[value] for value in alike) >= _MOSTLY * sum(counts.values())
+        if not alike or not (by_rows or len(alike) >= _MOSTLY * len(counts)):
+            continue
+        are_codes = all(v.isdigit() for v in alike) and any(re.match(r"0\d", v) for v in alike)
+        if not source.is_csv or are_codes:
+            return (
+                f"{column} is text that looks like {what} ({alike[0]!r}), and was read as "
+                "categories. Cast it in a SELECT to have thresholds."
+            )
+        odd = [v for v in alike if not re.fullmatch(r"-?\d+(\.\d+)?", v)] + others + alike
+        keep = "task='classification'" if is_target else f"categorical=[{column!r}]"
+        option = "dateformat = '%d/%m/%Y'" if what == "dates" else "decimal_separator = ','"
+        raise DataError(
+            f"The column {column!r} of {source.label} holds {what} that cannot all be read without "
+            f"guessing, such as {odd[0]!r}. Fix the file, or give its format in a source such as "
+            f"SELECT * FROM read_csv('{source.label}', {option}), or keep the text with {keep}."
+        )
+    return None

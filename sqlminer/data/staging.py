@@ -1,0 +1,85 @@
+"""Writes the staged table: each row's bin codes, packed side by side into a few BIGINT words.
+
+Packed rows are several times cheaper to copy than one narrow column for each feature, and the
+kernel copies them once for each tree level.
+"""
+
+from dataclasses import dataclass
+
+from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.labelled import Labelled
+from sqlminer.data.searches import plan_search
+from sqlminer.engines.workspace import Workspace
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import is_missing, literal, typed_list
+
+_WORD_BITS = 63
+
+
+@dataclass(frozen=True)
+class Field:
+    """Where a feature's code is: (word >> shift) & mask."""
+
+    word: int
+    shift: int
+    mask: int
+
+
+@dataclass(frozen=True)
+class Staged:
+    table: Expr
+    bins: list[Bins]
+    fields: list[Field]
+    carried: list[str]
+    """The names of the columns beside the words."""
+
+    @property
+    def words(self) -> int:
+        return self.fields[-1].word + 1 if self.fields else 0
+
+
+def stage(space: Workspace, rows: Labelled, bins: list[Bins], carried: dict[str, Expr]) -> Staged:
+    space.engine.progress.step("Binning rows")
+    fields = _lay_out(bins)
+    features = [
+        {"index": index, "field": field}
+        | _coding(b, b.feature.value(rows.inputs[b.feature.column]))
+        for index, (b, field) in enumerate(zip(bins, fields, strict=True))
+    ]
+    query = render("stage", rows=rows.query, features=features, carried=carried)
+    return Staged(space.store(query), bins, fields, list(carried))
+
+
+def _lay_out(bins: list[Bins]) -> list[Field]:
+    fields, word, used = [], 0, 0
+    for feature_bins in bins:
+        bits = (feature_bins.size - 1).bit_length()
+        if used + bits > _WORD_BITS:
+            word, used = word + 1, 0
+        fields.append(Field(word, used, 2**bits - 1))
+        used += bits
+    return fields
+
+
+def _coding(bins: Bins, value: Expr) -> dict[str, object]:
+    common = {
+        "value": value,
+        "missing": is_missing(value, bins.feature.type),
+        "last": bins.size - 1,
+    }
+    if isinstance(bins, Categories):
+        return common | {"categories": typed_list(bins.values, bins.feature.type), "steps": 0}
+    return common | _range_coding(bins)
+
+
+def _range_coding(bins: Ranges) -> dict[str, object]:
+    search = plan_search(bins)
+    edges = sql.packed_list(bins.edges, bins.feature.type)
+    coding: dict[str, object] = {"edges": edges, "steps": search.steps}
+    if search.grid:
+        coding["grid"] = search.grid
+        coding["first_codes"] = sql.packed_list(search.grid.first_codes.tolist(), "BIGINT")
+        coding["first_edge"] = literal(bins.edges[0], bins.feature.type)
+    return coding

@@ -1,0 +1,1 @@
+"""Views, score tables and files."""

@@ -1,0 +1,40 @@
+"""Writes scores to a Parquet or CSV file: first beside it, then renamed, so never half-written."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlminer.data import files
+from sqlminer.data.sources import Source
+from sqlminer.engines.engine import Engine
+from sqlminer.errors import CatalogError, OptionError
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.parsing import paths_in
+from sqlminer.sql.templates import render
+
+
+def write_file(engine: Engine, given: str, query: Expr, source: Source, *, replace: bool) -> int:
+    """Returns the number of rows."""
+    if not files.is_data_file(given) or "://" in given:
+        raise OptionError(f"Cannot write {given!r}. Give a local .parquet, .csv or .tsv path.")
+    path = Path(given).expanduser().absolute()
+    read = (
+        file for text in paths_in(sql.to_text(source.query)) for file in files.matching_files(text)
+    )
+    if path.exists() and any(path.samefile(file) for file in read):
+        raise CatalogError(f"{given} is the source itself. Choose another path.")
+    if path.exists() and not replace:
+        raise CatalogError(f"{given} exists. Choose another path, or pass replace=True.")
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".sqlminer-") as folder:
+            draft = Path(folder, path.name)
+            delimiter = (
+                None if files.is_parquet(given) else "\t" if ".tsv" in path.suffixes else ","
+            )
+            (rows,) = engine.row(
+                render("copy_to", query=query, path=str(draft), delimiter=delimiter)
+            )
+            draft.replace(path)
+    except OSError as error:
+        raise CatalogError(f"Cannot write {given}: {error.strerror}. Check the folder.") from error
+    return int(rows)

@@ -1,0 +1,46 @@
+"""A progress bar on stderr for work that takes more than a moment."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+_QUIET_SECONDS = 1.0
+_REFRESH_SECONDS = 0.1
+
+
+class Progress:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, enabled: bool) -> None:
+        self.enabled = enabled
+        self._connection = connection
+        self._step = ""
+
+    def step(self, description: str) -> None:
+        self._step = description
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        finished = threading.Event()
+        painter = threading.Thread(target=self._paint, args=(finished,), daemon=True)
+        painter.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            painter.join()
+
+    def _paint(self, finished: threading.Event) -> None:
+        if finished.wait(_QUIET_SECONDS):
+            return
+        from rich import console, progress  # slow to import, and most calls end sooner
+
+        columns = ("{task.description}", progress.BarColumn(), progress.TimeElapsedColumn())
+        stderr = console.Console(stderr=True)
+        with progress.Progress(
+            *columns, console=stderr, transient=True, auto_refresh=False, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(self._step, total=101)  # never complete: the clock would stop
+            while not finished.wait(_REFRESH_SECONDS):
+                percent = max(0.0, self._connection.query_progress())
+                bar.update(task, description=self._step, completed=percent, refresh=True)

@@ -1,0 +1,75 @@
+"""The scratch objects of one call, which go away however the call ends.
+
+They are temporary tables, so they work on a read-only database and die with a killed process.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import duckdb
+
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.failures import explain_failure
+from sqlminer.errors import EngineError
+from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.templates import render
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Workspace:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._tables: list[Expr] = []
+        self._frames: list[str] = []
+
+    def store(self, query: Expr) -> Expr:
+        """Runs a query into a scratch table, and returns that table's name."""
+        table = qualified("temp", "main", _new_name())
+        self._tables.append(table)
+        self.engine.run(render("create_scratch", table=table, query=query))
+        return table
+
+    def drop(self, table: Expr) -> None:
+        self.engine.run(render("drop", view=False, name=table))
+        self._tables.remove(table)
+
+    def register(self, frame: pd.DataFrame) -> Expr:
+        name = _new_name()
+        try:
+            self.engine.connection.register(name, frame)
+        except duckdb.Error as error:
+            raise explain_failure(error) from error
+        self._frames.append(name)
+        return qualified("temp", "main", name)
+
+    def clear(self) -> None:
+        # Only an aborted transaction refuses these, and its rollback removes the objects.
+        for table in list(self._tables):
+            with suppress(EngineError):
+                self.drop(table)
+        for name in self._frames:
+            with suppress(duckdb.Error):
+                self.engine.connection.unregister(name)
+
+
+@contextmanager
+def workspace(engine: Engine, activity: str) -> Iterator[Workspace]:
+    with ExitStack() as stack:
+        engine.progress.step(activity)
+        if engine.progress.enabled:
+            stack.enter_context(engine.setting("enable_progress_bar", True))
+            stack.enter_context(engine.setting("enable_progress_bar_print", False))
+            stack.enter_context(engine.progress.shown())
+        space = Workspace(engine)
+        stack.callback(space.clear)
+        yield space
+
+
+def _new_name() -> str:
+    return "sqlminer_scratch_" + uuid4().hex[:12]

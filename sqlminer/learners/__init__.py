@@ -1,0 +1,1 @@
+"""Options in, model out."""

@@ -1,0 +1,24 @@
+"""CART: binary splits by Gini, entropy or squared error."""
+
+from sqlminer.data.dataset import Dataset
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.options import TreeOptions
+from sqlminer.learners.tree_plan import Recipe, binning_for
+from sqlminer.learners.tree_training import fit_tree
+from sqlminer.trees import criteria
+from sqlminer.trees.binary_search import BinarySearch
+
+
+def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
+    criterion = criteria.entropy if options.criterion == "entropy" else criteria.gini
+    if not data.target.classes:
+        criterion = criteria.squared_error
+    min_leaf_rows = options.min_leaf_rows or 1
+    recipe = Recipe(
+        search=lambda bins, statistics, _: BinarySearch(bins, statistics, criterion, min_leaf_rows),
+        criterion=criterion,
+        binning=binning_for(data, options),
+        min_leaf_rows=min_leaf_rows,
+    )
+    return fit_tree(space, data, options, recipe)

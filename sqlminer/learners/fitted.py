@@ -1,0 +1,47 @@
+"""What a learner returns, and the whole record of a trained model that is stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from sqlminer.metrics.evaluation import Figures
+from sqlminer.models.tree import Tree
+from sqlminer.sql.expressions import Expr
+
+
+class Candidate(Struct, frozen=True):
+    """One tree of the cost-complexity path. Losses are per row: Brier score, or squared error."""
+
+    alpha: float
+    leaves: int
+    training_loss: float
+    validation_loss: float | None
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Fit:
+    predictor: Tree
+    baseline: float
+    left_out: dict[str, str]
+    notes: list[str]
+    path: list[Candidate]
+    scored: Expr | None
+    """The scored training rows, if the learner has them without another pass."""
+
+
+class Trained(Struct, frozen=True, kw_only=True):
+    algorithm: str
+    source: str
+    options: dict[str, Any]
+    predictor: Tree
+    baseline: float
+    """What to predict with no model: the training mean, or the index of the largest class."""
+    rows: int
+    skipped_rows: int
+    left_out: dict[str, str]
+    notes: tuple[str, ...]
+    training: Figures
+    holdout: Figures | None
+    pruning_path: tuple[Candidate, ...]

@@ -1,0 +1,100 @@
+"""The options of tree learners, and the one place where users' options are checked."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from sqlminer.data.options import DataOptions
+from sqlminer.errors import OptionError, suggest
+
+MAX_LEAVES = 20_000
+MAX_DEPTH = 200
+
+Options = TypeVar("Options", bound=DataOptions)
+Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
+
+_COLUMN_LISTS = ("features", "exclude", "categorical")
+
+
+class BinOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_bins: Annotated[int, Meta(ge=2, le=65_000)] | None = None
+    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
+    exact: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("sample", "max_bins"):
+            if self.exact and getattr(self, name) is not None:
+                raise OptionError(f"exact=True uses every row and value. Drop it, or drop {name}.")
+
+
+class TreeOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] | None = None
+    max_leaves: Annotated[int, Meta(ge=2, le=MAX_LEAVES)] | None = None
+    min_leaf_rows: Annotated[int, Meta(ge=1)] | None = None
+    min_split_rows: Annotated[int, Meta(ge=2)] = 2
+    min_gain: Annotated[float, Meta(ge=0)] = 0.0
+    max_purity: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    criterion: Literal["gini", "entropy"] | None = None
+    prune: Pruning | None = None
+    validation: Any = None
+    alpha: Annotated[float, Meta(ge=0)] | None = None
+    confidence_factor: Annotated[float, Meta(gt=0, le=0.5)] = 0.25
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.validation is not None and self.prune in ("error_based", "none"):
+            raise OptionError(f"prune={self.prune!r} uses no validation rows. Drop one of the two.")
+        if self.alpha is not None and self.prune not in (None, "cost_complexity"):
+            raise OptionError(f"alpha belongs to cost_complexity, not to prune={self.prune!r}.")
+
+
+class C45Options(TreeOptions, frozen=True, kw_only=True, omit_defaults=True):
+    missing: Literal["fractional", "branch"] = "fractional"
+
+
+def parse_options(kind: type[Options], given: Mapping[str, object], owner: str) -> Options:
+    fields = {field.name: field.type for field in msgspec.inspect.type_info(kind).fields}  # type: ignore[attr-defined]
+    values = {}
+    for name, value in given.items():
+        if name not in fields:
+            raise OptionError(f"{owner} has no option {name!r}. {suggest(name, fields)}")
+        if value is not None:
+            values[name] = _plain(name, value)
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        name = re.findall(r"`\$\.(\w+)", str(error))[0]
+        raise OptionError(
+            f"{name}={given[name]!r} is not valid. Give {_describe(fields[name])}."
+        ) from error
+
+
+def _plain(name: str, value: Any) -> object:
+    """Accepts what notebooks have to hand: numpy numbers, an Index of columns, a single name."""
+    if name == "validation":
+        return value
+    if isinstance(value, Mapping):
+        return {str(label): _plain(name, weight) for label, weight in value.items()}
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [value] if name in _COLUMN_LISTS and isinstance(value, str) else value
+
+
+def _describe(kind: msgspec.inspect.Type) -> str:
+    types = msgspec.inspect
+    if isinstance(kind, types.UnionType):
+        return ", or ".join(_describe(t) for t in kind.types if not isinstance(t, types.NoneType))
+    if isinstance(kind, types.LiteralType):
+        return " or ".join(map(repr, kind.values))
+    if isinstance(kind, types.IntType | types.FloatType):
+        bounds = {"above": kind.gt, "at least": kind.ge, "below": kind.lt, "at most": kind.le}
+        limits = " and ".join(f"{word} {at:,}" for word, at in bounds.items() if at is not None)
+        noun = "a whole number" if isinstance(kind, types.IntType) else "a number"
+        return f"{noun} that is {limits}" if limits else noun
+    if isinstance(kind, types.DictType):
+        return f"a mapping from each label to {_describe(kind.value_type)}"
+    if isinstance(kind, types.VarTupleType):
+        return "a list of names"
+    return "True or False" if isinstance(kind, types.BoolType) else "text"

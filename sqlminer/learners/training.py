@@ -1,0 +1,114 @@
+"""From a source and options to a trained model with its quality figures."""
+
+import warnings
+from collections.abc import Mapping
+
+import msgspec
+
+from sqlminer.data.dataset import Dataset, prepare
+from sqlminer.data.labelled import Labelled, take_census
+from sqlminer.data.options import DataOptions
+from sqlminer.data.sources import Source, SourceLike, open_source
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import SqlminerWarning
+from sqlminer.learners.fitted import Fit, Trained
+from sqlminer.learners.options import parse_options
+from sqlminer.learners.registry import find_learner
+from sqlminer.metrics.evaluation import Figures, measure
+from sqlminer.metrics.scored import labelled_for, scored_rows
+from sqlminer.models.tree import Tree
+from sqlminer.models.tree_sql import tree_scoring
+from sqlminer.sql.expressions import Expr
+
+_ALMOST_PERFECT = 0.95
+_MIN_ROWS_FOR_LEAKS = 50
+
+
+def train(
+    space: Workspace, source: SourceLike, target: str, algorithm: str, given: Mapping[str, object]
+) -> Trained:
+    learner = find_learner(algorithm)
+    options = parse_options(learner.options, given, algorithm)
+    data = prepare(space, open_source(space, source), target, options)
+    fit = learner.fit(space, data, options)
+
+    space.engine.progress.step("Measuring quality")
+    training = measure(
+        space, fit.scored or _scored(fit.predictor, data.training), data.target, fit.baseline
+    )
+    holdout = _measure_holdout(space, data, fit)
+    cautions = _cautions(data, fit)
+    for caution in cautions:
+        warnings.warn(caution, SqlminerWarning, stacklevel=3)
+    return Trained(
+        algorithm=algorithm,
+        source=data.source.label,
+        options=_storable(options),
+        predictor=fit.predictor,
+        baseline=fit.baseline,
+        rows=data.rows,
+        skipped_rows=data.census.rows - data.census.usable,
+        left_out=fit.left_out,
+        notes=(*cautions, *_leaks(data, fit), *_skips(data), *fit.notes),
+        training=training,
+        holdout=holdout,
+        pruning_path=tuple(fit.path),
+    )
+
+
+def evaluate_on(space: Workspace, trained: Trained, source: Source) -> Figures:
+    predictor, weight = trained.predictor, trained.options.get("weight")
+    rows, _ = labelled_for(space.engine, source, predictor.target, predictor.used_features, weight)
+    return measure(space, _scored(predictor, rows), predictor.target, trained.baseline)
+
+
+def _scored(predictor: Tree, rows: Labelled) -> Expr:
+    return scored_rows(tree_scoring(predictor, rows.inputs, "_"), predictor.target, rows)
+
+
+def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> Figures | None:
+    if data.holdout is None:
+        return None
+    if data.options.weight:
+        weight = data.source.find(data.options.weight)
+        take_census(space.engine, data.holdout, "the holdout", data.target.expression, weight)
+    return measure(space, _scored(fit.predictor, data.holdout.usable()), data.target, fit.baseline)
+
+
+def _cautions(data: Dataset, fit: Fit) -> list[str]:
+    if len(data.target.classes) == 1:
+        name, (label,) = data.target.expression, data.target.classes
+        return [f"The target {name!r} has only one class, so the model always predicts {label!r}."]
+    if not fit.predictor.features:
+        return ["No column can be used as a feature, so the model predicts the same for every row."]
+    return []
+
+
+def _leaks(data: Dataset, fit: Fit) -> list[str]:
+    ranked = list(fit.predictor.importance().items())
+    for top in (ranked[:1], ranked[:2]):
+        if data.rows >= _MIN_ROWS_FOR_LEAKS and sum(share for _, share in top) >= _ALMOST_PERFECT:
+            names = " and ".join(name for name, _ in top)
+            return [
+                f"Likely leak: the model is almost perfect from {names} alone. "
+                "Exclude what is not known before the outcome."
+            ]
+    return []
+
+
+def _skips(data: Dataset) -> list[str]:
+    census = data.census
+    skipped = {
+        "a NULL target": census.rows - census.labelled,
+        "a weight of zero": census.labelled - census.usable,
+    }
+    return [f"Skipped {rows:,} rows with {cause}." for cause, rows in skipped.items() if rows]
+
+
+def _storable(options: DataOptions) -> dict[str, object]:
+    """A DataFrame given as validation rows is named, never stored."""
+    stored: dict[str, object] = msgspec.to_builtins(
+        options,
+        enc_hook=lambda value: str(value) if hasattr(value, "__fspath__") else "a DataFrame",
+    )
+    return stored

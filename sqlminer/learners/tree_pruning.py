@@ -1,0 +1,124 @@
+"""Prunes a grown tree on rows that did not choose its splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlminer.counting.kernel import Kernel
+from sqlminer.counting.statistics import Floats
+from sqlminer.data.target import Target
+from sqlminer.learners.fitted import Candidate
+from sqlminer.learners.options import Pruning
+from sqlminer.trees import losses
+from sqlminer.trees.cost_complexity import collapse_alphas, prune_at, sum_surviving, typical_alphas
+from sqlminer.trees.nodes import Node, recount
+from sqlminer.trees.reduced_error import prune_by_savings
+from sqlminer.trees.tally import Tally
+
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A tree, and the totals in its nodes of the rows that judge it."""
+
+    root: Node
+    judged: Mapping[Node, Floats]
+
+
+@dataclass(frozen=True)
+class Validation:
+    trials: list[Trial]
+    rows: Tally
+    """The judging rows as a whole, or all rows if those are a fair sample of them."""
+
+
+def by_folds(kernel: Kernel, roots: list[Node], everything: Tally) -> Validation:
+    judged = {node: held.totals for node, held in recount(kernel, roots, by_fold=True).items()}
+    return Validation([Trial(root, judged) for root in roots], everything)
+
+
+def by_rows_apart(
+    kernel: Kernel, root: Node, counted: Mapping[Node, Tally], target: Target
+) -> Validation:
+    """All rows have been counted anyway, so those outside the sample come by subtraction."""
+    statistics = kernel.statistics
+    class_weights = np.array(target.class_weights or [1.0])
+    judged = {}
+    for node in root.walk():
+        apart = counted[node].totals(target) - node.totals / statistics.emphasis * class_weights
+        judged[node] = apart / (1 - statistics.rates)
+    return Validation([Trial(root, judged)], counted[root])
+
+
+def prune(
+    root: Node,
+    target: Target,
+    method: Pruning,
+    everything: Tally,
+    validation: Validation | None,
+    alpha: float | None,
+) -> list[Candidate]:
+    """Prunes in place, and returns the cost-complexity path of the tree as it was."""
+    judge = _Judge(target)
+    saved = judge.own_savings(root)
+    alphas = collapse_alphas(root, saved)
+    path = np.array(sorted({0.0, *alphas.values()}))
+    added = {node: len(node.children) - 1 for node in alphas}
+    leaves = 1 + sum_surviving(alphas, added, path).astype(int)
+    training = np.maximum(judge.root_loss(root, everything) - sum_surviving(alphas, saved, path), 0)
+    validated = judge.path_losses(root, validation, path) if validation else None
+
+    chosen = None
+    if method == "cost_complexity":
+        if alpha is None and validated is not None:
+            level = validated <= validated.min() + _ROUNDING * validated[-1]
+            alpha = float(path[np.flatnonzero(level)[-1]])
+        chosen = int(np.searchsorted(path, alpha or 0.0, "right")) - 1
+        prune_at(root, alphas, path[chosen])
+    elif method == "reduced_error" and validation:
+        judged = validation.trials[0].judged
+        loss = losses.errors if target.classes else losses.squared_error
+        scale = judge.weight(judged[root]) * (
+            1 if target.classes else judge.root_loss(root, validation.rows)
+        )
+        prune_by_savings(root, losses.savings(root, judged, loss), _ROUNDING * scale)
+    return [
+        Candidate(
+            float(path[i]),
+            int(leaves[i]),
+            float(training[i]),
+            None if validated is None else float(validated[i]),
+            i == chosen,
+        )
+        for i in range(len(path))
+    ]
+
+
+class _Judge:
+    """Brier score for classes, since accuracy would prune a rare class's rules away."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._loss = losses.brier if target.classes else losses.squared_error
+
+    def weight(self, totals: Floats) -> float:
+        return float(totals.sum() if self._target.classes else totals[0])
+
+    def own_savings(self, root: Node) -> dict[Node, float]:
+        saved = losses.savings(root, {node: node.totals for node in root.walk()}, self._loss)
+        return {node: saving / self.weight(root.totals) for node, saving in saved.items()}
+
+    def root_loss(self, root: Node, rows: Tally) -> float:
+        totals = rows.totals(self._target)
+        return max(self._loss(root.totals, totals) + rows.squares, 0.0) / self.weight(totals)
+
+    def path_losses(self, root: Node, validation: Validation, path: Floats) -> Floats:
+        saved, weight = np.zeros(len(path)), 0.0
+        for trial in validation.trials:
+            alphas = collapse_alphas(trial.root, self.own_savings(trial.root))
+            savings = losses.savings(trial.root, trial.judged, self._loss)
+            saved += sum_surviving(alphas, savings, typical_alphas(path))
+            weight += self.weight(trial.judged[trial.root])
+        return np.maximum(self.root_loss(root, validation.rows) - saved / (weight or 1.0), 0)

@@ -1,0 +1,81 @@
+"""Trains one tree: profile, stage, grow, count every row, prune, publish."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from sqlminer.counting.kernel import Kernel
+from sqlminer.counting.statistics import statistics_for
+from sqlminer.data.bins import Bins
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import fold_number
+from sqlminer.data.profile import profile_features
+from sqlminer.data.staging import stage
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners import tree_pruning
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.options import TreeOptions
+from sqlminer.learners.tree_figures import node_figures, scored_leaves
+from sqlminer.learners.tree_notes import describe_training
+from sqlminer.learners.tree_plan import Plan, Recipe, make_plan
+from sqlminer.learners.tree_validation import open_validation, validate_on
+from sqlminer.trees.error_based import collapse, prune_by_error
+from sqlminer.trees.grower import grow
+from sqlminer.trees.nodes import Node
+from sqlminer.trees.publishing import publish
+from sqlminer.trees.tally import Tally, tally
+
+
+def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Recipe) -> Fit:
+    plan, target = make_plan(data, options, recipe), data.target
+    other_rows = open_validation(space, data, options.validation)
+    profile = profile_features(space, data, recipe.binning)
+    kernel = _stage(space, data, profile.bins, plan, recipe)
+    search = recipe.search(profile.bins, kernel.statistics, plan.limits)
+    growth = grow(kernel, search, recipe.criterion, plan.limits, plan.folds, space.engine.progress)
+    root = growth.roots[0]
+
+    space.engine.progress.step("Pruning")
+    if plan.prune == "error_based":
+        prune_by_error(root, kernel, options.confidence_factor)
+    elif plan.prune == "none" and recipe.always_collapse:
+        collapse(root)
+    space.engine.progress.step("Counting every row")
+    counted = tally(space, root, profile.bins, target, data.units, data.training)
+    if options.min_leaf_rows and not plan.sample.is_whole and not recipe.fractional:
+        _enforce_leaf_size(root, counted, options.min_leaf_rows)
+
+    validation = None
+    if other_rows:
+        validation = validate_on(space, other_rows, root, profile.bins, data)
+    elif plan.folds:
+        validation = tree_pruning.by_folds(kernel, growth.roots[1:], counted[root])
+    elif plan.holds_apart:
+        validation = tree_pruning.by_rows_apart(kernel, root, counted, target)
+    path = tree_pruning.prune(root, target, plan.prune, counted[root], validation, options.alpha)
+
+    tree = publish(root, profile.bins, target, node_figures(root, counted, data, recipe.criterion))
+    tree = replace(tree, seen_missing=growth.seen_missing)
+    every_row_has_a_rule = counted[root].rows.sum() == data.rows
+    return Fit(
+        predictor=tree,
+        baseline=float(np.argmax(data.class_sizes)) if target.classes else tree.mean(0),
+        left_out=profile.left_out,
+        notes=profile.notes + describe_training(tree, data, options, plan, growth),
+        path=path,
+        scored=scored_leaves(tree, root, counted) if every_row_has_a_rule else None,
+    )
+
+
+def _stage(space: Workspace, data: Dataset, bins: list[Bins], plan: Plan, recipe: Recipe) -> Kernel:
+    statistics = statistics_for(data, plan.sample, fractional=recipe.fractional)
+    carried = statistics.columns | ({"fold": fold_number(plan.folds)} if plan.folds else {})
+    return Kernel(space, stage(space, plan.sample.of(data), bins, carried), statistics)
+
+
+def _enforce_leaf_size(root: Node, counted: Mapping[Node, Tally], min_rows: int) -> None:
+    """A sample only estimates a leaf's rows. Now that they are counted, the limit is kept exactly."""
+    for node in root.walk():
+        if sum(counted[child].rows.sum() >= min_rows for child in node.children) < 2:
+            node.make_leaf()

@@ -1,0 +1,48 @@
+"""Labelled rows with a model's outputs, in the one shape that every metric reads.
+
+The columns are y, prediction, p0, p1, ... (class probabilities), row_count, weight and scatter.
+A row may stand for several: `scatter` is then their squared error about y, which is their mean.
+"""
+
+from sqlminer.data.features import Feature
+from sqlminer.data.labelled import Census, Labelled, label_rows, take_census
+from sqlminer.data.roles import target_value, weight_column
+from sqlminer.data.sources import Source
+from sqlminer.data.target import Target
+from sqlminer.engines.engine import Engine
+from sqlminer.models.binding import as_trained, bind
+from sqlminer.models.scoring import Scoring
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.types import comparable_type, converted
+
+
+def labelled_for(
+    engine: Engine, source: Source, target: Target, features: list[Feature], weight: str | None
+) -> tuple[Labelled, Census]:
+    """The usable rows of a new source, read as the training rows were, weights too if it has them."""
+    inputs = bind(engine, source, features)
+    value, type_name, _ = target_value(engine, source, target.expression)
+    value = as_trained(
+        engine, source, value, comparable_type(type_name), target.expression, target.type
+    )
+    column = weight_column(source, weight) if weight and source.find(weight) else None
+    rows = label_rows(source, inputs, value, column)
+    return rows.usable(), take_census(engine, rows, source.label, target.expression, column)
+
+
+def scored_rows(scoring: Scoring, target: Target, rows: Labelled) -> Expr:
+    weight = sql.column("w") if rows.weighted else sql.double(1)
+    return scored_groups(scoring, target, rows.query, sql.number(1), weight, sql.double(0))
+
+
+def scored_groups(
+    scoring: Scoring, target: Target, rows: Expr, row_count: Expr, weight: Expr, scatter: Expr
+) -> Expr:
+    prediction = scoring.prediction
+    if target.classes:
+        prediction = converted(prediction, target.type, comparable_type(target.type))
+    columns = {"y": sql.column("y"), "prediction": prediction}
+    columns |= {"p" + str(index): value for index, value in enumerate(scoring.probabilities)}
+    columns |= {"row_count": row_count, "weight": weight, "scatter": scatter}
+    return scoring.select(rows, [sql.alias(value, name) for name, value in columns.items()])

@@ -1,0 +1,1 @@
+"""Fitted models as frozen data, each with its scoring SQL."""

@@ -1,0 +1,68 @@
+"""The SQL test for each branch of a tree.
+
+Many IN lists on text are slow, so a column that is tested often is coded once: each value that
+the tree mentions becomes one bit of a helper column, and each list becomes a mask.
+"""
+
+from collections import defaultdict
+
+from sqlminer.models.conditions import Among, Condition, condition_sql
+from sqlminer.models.scoring import Inputs
+from sqlminer.models.tree import Tree
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.types import Kind, kind_of
+
+_BITS = 63
+# Below this many mentions of values, plain lists are as fast and easier to read.
+_MENTIONS_WORTH_CODING = 12
+
+
+class BranchTests:
+    def __init__(self, tree: Tree, inputs: Inputs, prefix: str | None = None) -> None:
+        """Without a `prefix` for helper columns, every test stands on its own."""
+        self.helper_columns: dict[str, Expr] = {}
+        self._features = tree.features
+        self._inputs = inputs
+        self._bits: dict[tuple[int, str], tuple[str, int]] = {}
+        mentions: dict[int, list[str]] = defaultdict(list)
+        for node in tree.nodes:
+            if isinstance(node.condition, Among):
+                mentions[node.condition.feature] += node.condition.values
+        for feature, values in mentions.items():
+            is_text = kind_of(tree.features[feature].type) is Kind.TEXT
+            if prefix and is_text and len(values) >= _MENTIONS_WORTH_CODING:
+                self._code(feature, sorted(set(values)), prefix)
+
+    def test(self, condition: Condition) -> Expr:
+        member = None
+        if isinstance(condition, Among) and condition.values:
+            member = self._masked(condition)
+        type_name = self._features[condition.feature].type
+        return condition_sql(condition, self._value(condition.feature), type_name, member)
+
+    def _value(self, index: int) -> Expr:
+        feature = self._features[index]
+        return feature.value(self._inputs[feature.column])
+
+    def _code(self, feature: int, values: list[str], prefix: str) -> None:
+        """Like the value, the helper is NULL if that is; it is 0 for a value with no bit in it."""
+        value = self._value(feature)
+        for first in range(0, len(values), _BITS - 1):
+            name = prefix + "bits" + str(len(self.helper_columns))
+            group = values[first : first + _BITS - 1]
+            place = sql.call("list_position", sql.array(map(sql.text, group)), value)
+            bit = sql.shift_left(sql.cast(sql.number(1), "BIGINT"), place)
+            other = sql.case([(sql.negation(sql.is_null(value)), sql.number(0))])
+            self.helper_columns[name] = sql.call("coalesce", bit, other)
+            self._bits |= {(feature, text): (name, 1 << i) for i, text in enumerate(group, 1)}
+
+    def _masked(self, condition: Among) -> Expr | None:
+        if (condition.feature, condition.values[0]) not in self._bits:
+            return None
+        masks: dict[str, int] = defaultdict(int)
+        for value in condition.values:
+            name, bit = self._bits[condition.feature, value]
+            masks[name] |= bit
+        overlaps = (sql.bit_and(sql.column(name), sql.number(mask)) for name, mask in masks.items())
+        return sql.any_of([sql.differs(overlap, sql.number(0)) for overlap in overlaps])

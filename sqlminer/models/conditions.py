@@ -1,0 +1,95 @@
+"""A condition on one feature's raw values, as SQL and as words."""
+
+import json
+
+from msgspec import Struct
+
+from sqlminer.data.features import Feature
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.types import Kind, is_missing, kind_of, literal
+
+
+class Between(Struct, frozen=True, tag="between", omit_defaults=True):
+    feature: int
+    above: str | None = None
+    up_to: str | None = None
+    missing: bool = False
+
+
+class Among(Struct, frozen=True, tag="among", omit_defaults=True):
+    feature: int
+    values: tuple[str, ...] = ()
+    negated: bool = False
+    missing: bool = False
+
+
+Condition = Between | Among
+
+
+def both(upper: Condition, lower: Condition) -> Condition:
+    """Merges two conditions on one feature, `lower` being further down a path."""
+    feature, missing = upper.feature, upper.missing and lower.missing
+    if isinstance(upper, Between) and isinstance(lower, Between):
+        # A node is cut between values that it has, so the lower bound is the tighter one.
+        return Between(feature, lower.above or upper.above, lower.up_to or upper.up_to, missing)
+    if isinstance(upper, Between) or isinstance(lower, Between):
+        return Among(feature, missing=missing)  # on a number, Among is only ever "is missing"
+    if upper.negated and lower.negated:
+        return Among(feature, tuple(sorted({*upper.values, *lower.values})), True, missing)
+    listed, other = (lower, upper) if upper.negated else (upper, lower)
+    others = set(other.values)
+    values = tuple(value for value in listed.values if (value in others) != other.negated)
+    return Among(feature, values, False, missing)
+
+
+def condition_sql(
+    condition: Condition, value: Expr, type_name: str, member: Expr | None = None
+) -> Expr:
+    """True exactly on the rows that meet the condition. `member` may stand in for an IN list."""
+    known, admits_nan = [], True
+    if isinstance(condition, Between):
+        if condition.above is not None:
+            known.append(sql.greater(value, literal(condition.above, type_name)))
+        if condition.up_to is not None:
+            known.append(sql.at_most(value, literal(condition.up_to, type_name)))
+            admits_nan = False
+    elif condition.values:
+        member = member or sql.is_in(value, [literal(v, type_name) for v in condition.values])
+        known.append(sql.negation(member) if condition.negated else member)
+        admits_nan = condition.negated
+    elif not condition.negated:
+        return is_missing(value, type_name) if condition.missing else sql.boolean(False)
+    known = known or [sql.negation(sql.is_null(value))]
+    if condition.missing:
+        return sql.any_of([sql.all_of(known), is_missing(value, type_name)])
+    if admits_nan and kind_of(type_name) is Kind.FLOAT:
+        known.append(sql.negation(sql.call("isnan", value)))
+    return sql.all_of(known)
+
+
+def condition_text(condition: Condition, feature: Feature, *, mention_missing: bool) -> str:
+    name = printable(feature.name)
+    if isinstance(condition, Between):
+        above, up_to = condition.above, condition.up_to
+        if above is not None:
+            known = f"{name} > {above}" if up_to is None else f"{above} < {name} <= {up_to}"
+        else:
+            known = f"{name} is known" if up_to is None else f"{name} <= {up_to}"
+    elif condition.values:
+        is_text = kind_of(feature.type) is Kind.TEXT
+        values = [f"'{printable(value)}'" if is_text else value for value in condition.values]
+        if len(values) == 1:
+            known = f"{name} {'!=' if condition.negated else '='} {values[0]}"
+        else:
+            known = f"{name} {'NOT IN' if condition.negated else 'IN'} ({', '.join(values)})"
+    elif condition.negated:
+        known = f"{name} is known"
+    else:
+        return f"{name} is missing"
+    return f"{known} or missing" if condition.missing and mention_missing else known
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with nothing in it that could steer a terminal."""
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)

@@ -1,0 +1,31 @@
+"""Aligned columns of text."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.cells import cell_len
+
+from sqlminer.models.conditions import printable
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left and the others to the right, by width on a terminal."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for first, *others in rows:
+        cells = [
+            " " * (w - cell_len(cell)) + cell for cell, w in zip(others, widths[1:], strict=True)
+        ]
+        lines.append("  ".join([first + " " * (widths[0] - cell_len(first)), *cells]).rstrip())
+    return "\n".join(lines)
+
+
+def records_text(records: Sequence[Mapping[str, object]]) -> str:
+    return aligned([list(records[0]), *([_cell(v) for v in row.values()] for row in records)])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}" if abs(value) < 10 else f"{value:.6g}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return "-" if value is None else printable(str(value))

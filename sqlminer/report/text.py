@@ -1,0 +1,114 @@
+"""Models and their quality as plain text."""
+
+from collections.abc import Iterator, Mapping
+
+from sqlminer.catalog.store import Entry
+from sqlminer.metrics.evaluation import Figures
+from sqlminer.models.conditions import printable
+from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
+from sqlminer.models.tree import Tree
+from sqlminer.report.tables import aligned
+
+_MOST_LABELS_SHOWN = 12
+
+
+def summary(entry: Entry) -> str:
+    trained, tree = entry.trained, entry.trained.predictor
+    parts = {"training": trained.training} | (
+        {"holdout": trained.holdout} if trained.holdout else {}
+    )
+    notes = [*trained.notes, *_missing_note(tree)]
+    sections = [
+        _heading(entry),
+        "\n".join(_tree_lines(tree, 0, "")),
+        quality_table(parts),
+        _listing("Left out", [f"{name}: {why}" for name, why in trained.left_out.items()]),
+        _listing("Notes", notes),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def rules_text(tree: Tree) -> str:
+    lines = [f"{r.rule_id}. {rule_text(tree, r)}  {_figures(tree, r.leaf)}" for r in rules_of(tree)]
+    return "\n".join(lines + _missing_note(tree))
+
+
+def evaluation_text(figures: Figures) -> str:
+    text = quality_table({"model": figures})
+    if not 0 < len(figures.labels) <= _MOST_LABELS_SHOWN:
+        return text
+    cells = {(actual, predicted): weight for actual, predicted, weight in figures.cells}
+    places, labels = range(len(figures.labels)), list(map(printable, figures.labels))
+    rows = [[labels[a], *(f"{cells.get((a, p), 0):,.10g}" for p in places)] for a in places]
+    return text + "\n\n" + aligned([["actual \\ predicted", *labels], *rows])
+
+
+def quality_table(parts: Mapping[str, Figures]) -> str:
+    def shown(value: float | None, digits: str = ".4f") -> str:
+        return "-" if value is None else format(value, digits)
+
+    rows = []
+    for name, f in parts.items():
+        if f.rmse is None:
+            header = ["", "rows", "accuracy", "majority baseline", "AUC"]
+            rows.append(
+                [name, f"{f.rows:,}", *map(shown, (f.accuracy, f.baseline_accuracy, f.auc))]
+            )
+        else:
+            header = ["", "rows", "RMSE", "mean baseline"]
+            rows.append([name, f"{f.rows:,}", shown(f.rmse, ".6g"), shown(f.baseline_rmse, ".6g")])
+    return aligned([header, *rows])
+
+
+def _heading(entry: Entry) -> str:
+    trained, tree = entry.trained, entry.trained.predictor
+    target, leaves = tree.target, len(tree.leaves)
+    stored = f"Model {entry.name}, version {entry.version}: " if entry.name else "Model: "
+    task = target.task
+    if target.classes:
+        task += f", {len(target.classes)} {'class' if len(target.classes) == 1 else 'classes'}"
+    if target.positive is not None:
+        task += f", positive {target.classes[target.positive]}"
+    lines = [
+        f"{stored}{trained.algorithm} for {target.expression} ({task})",
+        f"{trained.rows:,} rows of {trained.source}; "
+        f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}, depth {tree.heights[0]}",
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def _tree_lines(tree: Tree, node: int, indent: str) -> Iterator[str]:
+    if len(tree.nodes) == 1:
+        yield f"always {outcome_text(tree, 0)}  {_figures(tree, 0)}"
+    for child in tree.children[node]:
+        test = indent + tree.describe(tree.condition(child))
+        if tree.children[child]:
+            yield test
+            yield from _tree_lines(tree, child, indent + "|   ")
+        else:
+            yield f"{test}: {outcome_text(tree, child)}  {_figures(tree, child)}"
+
+
+def _figures(tree: Tree, leaf: int) -> str:
+    rows, positive = tree.nodes[leaf].rows, tree.target.positive
+    parts = [f"{rows:,} {'row' if rows == 1 else 'rows'}"]
+    if tree.target.classes:
+        shares = tree.probabilities(leaf)
+        parts.append(f"confidence {max(shares):.1%}")
+        # Lift is of the positive class, so its share is shown where another class is predicted.
+        if positive is not None and positive != tree.predicted_class(leaf):
+            parts.append(f"{printable(tree.target.classes[positive])} {shares[positive]:.1%}")
+    if (ratio := lift(tree, leaf)) is not None:
+        parts.append(f"lift {ratio:.2f}")
+    return f"[{', '.join(parts)}]"
+
+
+def _missing_note(tree: Tree) -> list[str]:
+    unseen = set(tree.used_features) - {tree.features[index] for index in tree.seen_missing}
+    if tree.blends or not unseen:
+        return []
+    return ["In a column that had none in training, a missing value follows the larger branch."]
+
+
+def _listing(title: str, items: list[str]) -> str:
+    return "\n".join([title, *("  " + printable(item) for item in items)]) if items else ""

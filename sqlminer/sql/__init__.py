@@ -1,0 +1,1 @@
+"""Identifiers, typed literals, expressions and template rendering."""

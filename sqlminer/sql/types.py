@@ -1,0 +1,113 @@
+"""Column types, and values written in them.
+
+Values travel as the text that the engine prints for them, so that none passes through a float.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+
+
+class Kind(Enum):
+    INTEGER = "integer"
+    FLOAT = "float"
+    DECIMAL = "decimal"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    INSTANT = "timestamp with time zone"
+    TIME = "time"
+    INTERVAL = "interval"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    OTHER = "other"
+
+
+NUMBERS = frozenset({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL})
+CALENDAR = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
+
+_TYPE_NAMES = {
+    Kind.INTEGER: r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
+    Kind.FLOAT: r"FLOAT|DOUBLE",
+    Kind.DECIMAL: r"DECIMAL\(\d+, ?\d+\)",
+    Kind.DATE: r"DATE",
+    Kind.TIMESTAMP: r"TIMESTAMP(_S|_MS|_NS)?",
+    Kind.INSTANT: r"TIMESTAMP WITH TIME ZONE",
+    Kind.TIME: r"TIME",
+    Kind.INTERVAL: r"INTERVAL",
+    Kind.BOOLEAN: r"BOOLEAN",
+    Kind.TEXT: r"VARCHAR|UUID|ENUM\(('([^']|'')*'(, )?)*\)",
+}
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+# Up to this length, the DECIMAL that a bare literal is read as converts to the right DOUBLE.
+_EXACT_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.type)
+
+
+@cache
+def kind_of(type_name: str) -> Kind:
+    matches = (kind for kind, names in _TYPE_NAMES.items() if re.fullmatch(names, type_name))
+    return next(matches, Kind.OTHER)
+
+
+def comparable_type(type_name: str) -> str:
+    """ENUM and UUID are compared as text, so that a model does not depend on an ENUM's order."""
+    return "VARCHAR" if kind_of(type_name) is Kind.TEXT else type_name
+
+
+def converted(value: Expr, from_type: str, to_type: str) -> Expr:
+    return value if from_type == to_type else sql.cast(value, to_type)
+
+
+def literal(value: str, type_name: str) -> Expr:
+    """The shortest SQL that compares with a column of this type exactly as `value` does."""
+    kind = kind_of(type_name)
+    if kind is Kind.TEXT:
+        return sql.text(value)
+    if kind is Kind.BOOLEAN:
+        return sql.boolean(value == "true")
+    bare = kind in NUMBERS and type_name != "FLOAT" and len(value) <= _EXACT_DIGITS
+    if bare and _PLAIN_NUMBER.fullmatch(value):
+        return sql.number(value)
+    return sql.cast(sql.text(value), type_name)
+
+
+def typed_list(values: tuple[str, ...], type_name: str) -> Expr:
+    return sql.cast(sql.array(map(sql.text, values)), type_name + "[]")
+
+
+def as_text(value: Expr, type_name: str) -> Expr:
+    """The text that `literal` reads back, whatever the connection's time zone."""
+    if kind_of(type_name) is Kind.INSTANT:
+        finite = sql.call("concat", sql.cast(in_utc(value), "VARCHAR"), sql.text("+00"))
+        return sql.case([(sql.call("isfinite", value), finite)], sql.cast(value, "VARCHAR"))
+    return sql.cast(value, "VARCHAR")
+
+
+def in_utc(instant: Expr) -> Expr:
+    return sql.call("make_timestamp", sql.call("epoch_us", instant))
+
+
+def is_missing(value: Expr, type_name: str) -> Expr:
+    """NULL or NaN. Left to itself, SQL sorts NaN above infinity."""
+    if kind_of(type_name) is Kind.FLOAT:
+        return sql.any_of([sql.is_null(value), sql.call("isnan", value)])
+    return sql.is_null(value)
+
+
+def nan_as_null(value: Expr, type_name: str) -> Expr:
+    if kind_of(type_name) is Kind.FLOAT:
+        return sql.call("nullif", value, literal("NaN", type_name))
+    return value

@@ -1,0 +1,1 @@
+"""Split search, the grower and pruning."""
