@@ -140,6 +140,8 @@ class Model:
     ) -> None:
         with workspace(self._engine, "Creating the view") as space:
             opened = open_for_scoring(space, self._entry, source).pinned()
+            # Listed, so that a column added to the source later cannot shadow an output.
+            keep = [column.name for column in opened.columns] if keep is None else keep
             query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
             publish(self._engine, self._entry, name, query, opened, view=True, replace=replace)
 

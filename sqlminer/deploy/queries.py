@@ -45,8 +45,8 @@ def scoring_query(space: Workspace, entry: Entry, source: Source, layout: Layout
             f"{source.label} already has a column {clashes[0]!r}, which is also an output. "
             "Rename the outputs with prefix=, for example prefix='new_'."
         )
-    # Columns are listed, so that one added to the source later cannot shadow an output.
-    columns = [*map(sql.column, names), *(sql.alias(v, name) for name, v in outputs.items())]
+    carried = [scoring.source_columns()] if layout.keep is None else map(sql.column, names)
+    columns = [*carried, *(sql.alias(value, name) for name, value in outputs.items())]
     query = scoring.select(source.query, columns, pretty=True)
     return render("with_header", header=sql.verbatim(describe(entry)), query=query)
 
@@ -55,7 +55,8 @@ def describe(entry: Entry) -> str:
     """One line. JSON quoting keeps a line break in a name from ending a comment."""
     trained = entry.trained
     target = json.dumps(trained.predictor.target.expression, ensure_ascii=False)
-    return f"{owner_mark(entry.name)}{f'version {entry.version}, ' * bool(entry.version)}{trained.algorithm} for {target}"
+    version = f"version {entry.version}, " if entry.version else ""
+    return f"{owner_mark(entry.name)}{version}{trained.algorithm} for {target}"
 
 
 def owner_mark(name: str | None) -> str:

@@ -54,6 +54,9 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
     elif plan.holds_apart:
         validation = tree_pruning.by_rows_apart(kernel, root, counted, target)
     path = tree_pruning.prune(root, target, plan.prune, counted[root], validation, options.alpha)
+    if counted[root].rows.sum() < data.rows and len(list(root.walk())) < len(counted):
+        # A row that was blended at a split which is now gone has a single rule again.
+        counted = tally(space, root, profile.bins, target, data.units, data.training)
 
     tree = publish(root, profile.bins, target, node_figures(root, counted, data, recipe.criterion))
     tree = replace(tree, seen_missing=growth.seen_missing)

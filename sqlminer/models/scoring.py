@@ -30,10 +30,13 @@ class Scoring:
             outputs["probability_" + suffix] = probability
         return outputs | self.extras
 
+    def source_columns(self) -> Expr:
+        return sql.star(without=[name for added in self.steps.values() for name in added])
+
     def select(self, rows: Expr, columns: Sequence[Expr], *, pretty: bool = False) -> Expr:
         """`columns` may use the helper columns and those of `rows`."""
         steps = {
-            name: _select([sql.verbatim("*"), *(sql.alias(v, n) for n, v in added.items())], pretty)
+            name: _select([sql.star(), *(sql.alias(v, n) for n, v in added.items())], pretty)
             for name, added in self.steps.items()
             if added
         }

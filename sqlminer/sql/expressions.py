@@ -32,6 +32,10 @@ def column(name: str) -> Expr:
     return exp.Column(this=identifier(name))
 
 
+def star(without: Sequence[str] = ()) -> Expr:
+    return exp.Star(except_=[column(name) for name in without])
+
+
 def qualified(*parts: str) -> Expr:
     return verbatim(".".join(to_text(identifier(part)) for part in parts))
 

@@ -56,7 +56,7 @@ def tally(
     scoring = rule_scoring(publish(root, bins, target), rows.inputs, "_")
     label = target.class_index(sql.column("y")) if target.classes else sql.number(0)
     columns = [
-        sql.verbatim("*"),
+        sql.star(),
         sql.alias(scoring.prediction, "rule_id"),
         sql.alias(label, "label"),
     ]

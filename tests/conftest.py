@@ -1,0 +1,37 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import sqlminer
+from sqlminer.warehouse_samples import load_retail, load_textbook
+
+pytest.register_assert_rewrite("tests.agreement")
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def wh():
+    with sqlminer.connect() as warehouse:
+        yield warehouse
+
+
+@pytest.fixture
+def run(wh):
+    """Runs SQL on the warehouse and returns its rows."""
+    return lambda statement: wh.connection.execute(statement).fetchall()
+
+
+@pytest.fixture
+def textbook(wh):
+    load_textbook(wh.connection)
+    return wh
+
+
+@pytest.fixture
+def retail(wh):
+    load_retail(wh.connection)
+    wh.connection.execute("CREATE TABLE customers AS FROM retail.customer_activity ORDER BY 1")
+    return wh
