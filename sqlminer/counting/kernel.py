@@ -19,7 +19,7 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
 # Lets the engine count into a plain array, with no hashing, for keys of up to this many bits.
-_DIRECT_KEY_BITS = 20
+_DIRECT_KEY_BITS = 18
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ class Kernel:
                 **self._columns,
             )
         )
-        return self._by_class(found["key"] // self.statistics.classes, found, nodes)
+        node, label = np.divmod(found["key"], self.statistics.classes)
+        return self._by_class(found, label, node, nodes)
 
     def _keep(self, placement: Expr) -> None:
         previous, self._scratch = self._scratch, self._space.store(placement)
@@ -103,30 +104,30 @@ class Kernel:
 
     def _count(self, nodes: int) -> Histograms:
         """The histograms of the nodes numbered below `nodes`."""
-        query = render(
-            "histograms",
-            placement=self._placement,
-            nodes=nodes,
-            fields=self.staged.fields or [None],
-            offsets=self._offsets.tolist(),
-            measures=self.statistics.measures,
-            classes=self.statistics.classes,
-        )
+        classes, sizes = self.statistics.classes, np.diff(self._offsets)
+        shape = {"measures": self.statistics.measures, "classes": classes, **self._columns}
+        cells = self._space.store(render("gather", placement=self._placement, nodes=nodes, **shape))
+        fields = self.staged.fields or [None]
+        query = render("histograms", cells=cells, fields=fields, sizes=sizes.tolist(), **shape)
         with self._space.engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
             found = self._space.engine.arrays(query)
+        self._space.drop(cells)
         if not len(found["key"]):
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
-        keys, entries = _distinct(found["key"] // self.statistics.classes)
-        return Histograms(self._offsets, keys, self._by_class(entries, found, len(keys)))
+        cell, code = np.divmod(found["key"], sizes[found["feature"]])
+        node, label = np.divmod(cell, classes)
+        keys, entries = _distinct(node * self._offsets[-1] + self._offsets[found["feature"]] + code)
+        return Histograms(self._offsets, keys, self._by_class(found, label, entries, len(keys)))
 
-    def _by_class(self, entries: Integers, found: dict[str, Integers], size: int) -> Integers:
-        classes = self.statistics.classes
+    def _by_class(
+        self, found: dict[str, Integers], labels: Integers, entries: Integers, size: int
+    ) -> Integers:
         measures = ["row_count", *self.statistics.measures]
-        sums = np.zeros((len(measures), classes * size), dtype=np.int64)
-        places = found["key"] % classes * size + entries
+        sums = np.zeros((len(measures), self.statistics.classes * size), dtype=np.int64)
+        places = labels * size + entries
         for target, measure in zip(sums, measures, strict=True):
             target[places] = found[measure]
-        return sums.reshape(len(measures) * classes, size)
+        return sums.reshape(-1, size)
 
 
 def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:

@@ -50,7 +50,7 @@ def scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr
     groups = [
         (
             rule_id,
-            target.classes[index] if target.classes else repr(tree.mean(leaf)),
+            index + 1 if target.classes else tree.mean(leaf),
             tally.rows[index],
             tally.weights[index],
             tally.scatter(),
@@ -60,10 +60,13 @@ def scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr
         for index in np.flatnonzero(tally.rows)
     ]
     rule_ids, labels, rows, weights, scatters = zip(*groups, strict=True)
+    actual = sql.packed_list(labels, "BIGINT" if target.classes else "DOUBLE")
+    if target.classes:
+        actual = sql.call("list_select", typed_list(target.classes, comparable_type(target.type)), actual)
     table = sql.inline_table(
         {
             "rule": sql.packed_list(rule_ids, "INTEGER"),
-            "y": typed_list(labels, comparable_type(target.type) if target.classes else "DOUBLE"),
+            "y": actual,
             "n": sql.packed_list(rows, "BIGINT"),
             "w": sql.packed_list(weights, "DOUBLE"),
             "s": sql.packed_list(scatters, "DOUBLE"),

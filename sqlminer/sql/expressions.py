@@ -9,9 +9,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
 
 Expr = exp.Expr
 
+_DIALECT = DuckDB()
 _UNPRINTABLE = re.compile(r"([\x00-\x1f])")
 
 
@@ -21,7 +23,9 @@ def verbatim(sql: str) -> Expr:
 
 
 def to_text(node: Expr, *, pretty: bool = False) -> str:
-    return node.sql("duckdb", copy=False, pretty=pretty, max_text_width=100)
+    if isinstance(node, exp.Var) or (isinstance(node, exp.Literal) and not node.is_string):
+        return str(node.this)  # most calls, and setting up a generator costs far more than they do
+    return _DIALECT.generate(node, copy=False, pretty=pretty, max_text_width=100)
 
 
 def identifier(name: str) -> Expr:
@@ -82,7 +86,7 @@ def cast(value: Expr, type_name: str) -> Expr:
 
 
 def array(items: Iterable[Expr]) -> Expr:
-    return verbatim("[" + ", ".join(map(to_text, items)) + "]")
+    return verbatim("[" + ", ".join(map(_DIALECT.generator().sql, items)) + "]")
 
 
 def packed_list(values: Iterable[object], type_name: str) -> Expr:
