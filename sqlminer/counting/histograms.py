@@ -67,7 +67,7 @@ class Histograms:
 
 
 def with_remainders(
-    counted: Histograms, parents: Histograms, parent_of_counted: Integers, wanted: Integers
+    counted: Histograms, parents: Histograms, parent_of_counted: Integers, wanted: Integers, classes: int
 ) -> Histograms:
     """Appends, for each parent in the sorted `wanted`, its sums less its counted children's."""
     bins = parents.bins
@@ -85,7 +85,7 @@ def with_remainders(
     places = np.searchsorted(keys, sibling_keys)
     for remainder, siblings in zip(sums, sibling_sums, strict=True):
         np.subtract.at(remainder, places, siblings)
-    filled = np.flatnonzero(sums.any(axis=0))
+    filled = np.flatnonzero(sums[:classes].any(axis=0))
     return Histograms(
         parents.offsets,
         np.concatenate([counted.keys, keys[filled]]),

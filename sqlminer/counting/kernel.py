@@ -72,7 +72,7 @@ class Kernel:
                 np.array([branchings[position].node for position, _ in children])
                 for children in (counted, derived)
             )
-            histograms = with_remainders(histograms, level, parents, wanted)
+            histograms = with_remainders(histograms, level, parents, wanted, self.statistics.classes)
         return histograms, counted + derived
 
     def count_nodes(

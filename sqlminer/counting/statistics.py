@@ -31,6 +31,7 @@ class Statistics:
     """For each class, the factor from a row's own weight to its part in `totals`."""
     weight_steps: float
     amount_steps: float
+    square_steps: float
 
     @property
     def classes(self) -> int:
@@ -39,7 +40,7 @@ class Statistics:
     @property
     def measures(self) -> list[str]:
         """The staged columns that are summed, after the count of rows."""
-        return [name for name in ("weight", "amount") if name in self.columns]
+        return [name for name in ("weight", "amount", "square") if name in self.columns]
 
     def sampled_rows(self, sums: Integers) -> Integers:
         return np.asarray(sums[: self.classes].sum(axis=0))
@@ -52,7 +53,11 @@ class Statistics:
         first = self.classes if "weight" in self.columns else 0
         if self.has_classes:
             return (sums[first:].T * (self.emphasis / self.weight_steps)).T
-        return (sums[first:].T * (self.emphasis / [self.weight_steps, self.amount_steps])).T
+        return (sums[first:-1].T * (self.emphasis / [self.weight_steps, self.amount_steps])).T
+
+    def squares(self, node_sums: Integers) -> Floats:
+        """For a numeric target, the weighted sum of squares. It is counted for whole nodes only."""
+        return np.asarray(node_sums[-1] * (self.emphasis / self.square_steps))
 
     def weight(self, totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=0) if self.has_classes else totals[0])
@@ -77,6 +82,7 @@ def statistics_in(
     rates = np.ones(len(class_rows)) if rates is None else rates
     steps = 2.0**61 / power_of_two_above(float(class_sizes.sum()))  # any sum fits a BIGINT
     amount_steps = steps / units.max_deviation
+    square_steps = amount_steps / units.max_deviation
     columns = {}
     if target.classes:
         columns["label"] = sql.cast(target.class_index(sql.column("y")), "SMALLINT")
@@ -84,6 +90,7 @@ def statistics_in(
         columns["weight"] = units.weight(steps)
     if not target.classes:
         columns["amount"] = units.amount(amount_steps)
+        columns["square"] = sql.cast(sql.times(units.square(), sql.double(square_steps)), "BIGINT")
     class_weights = np.array(target.class_weights or [1.0])
     scale = (rates @ class_rows) / (class_weights @ class_sizes)
     return Statistics(
@@ -93,4 +100,5 @@ def statistics_in(
         emphasis=class_weights / rates * scale,
         weight_steps=steps if weighted else 1.0,
         amount_steps=amount_steps,
+        square_steps=square_steps,
     )

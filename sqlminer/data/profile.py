@@ -15,6 +15,7 @@ from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import class_order
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, is_missing, kind_of
 
@@ -90,25 +91,28 @@ def _scan(space: Workspace, data: Dataset, binning: Binning) -> tuple[int, list[
         pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).of(data)
         rows = render("select", table=space.store(pilot.query))
         (count,) = space.engine.row(render("count_rows", rows=rows))
-    features = []
-    for feature in data.candidates:
+    by_kind = defaultdict(dict[int, Expr])
+    for index, feature in enumerate(data.candidates):
         value = feature.value(data.training.inputs[feature.column])
-        features.append(
-            {
-                "value": value,
-                "missing": is_missing(value, feature.type),
-                "ordered": feature.ordered,
-                "most": (binning.ranges if feature.ordered else binning.categories) or count,
-                "low": as_text(sql.column("low"), feature.type),
-                "high": as_text(sql.column("high"), feature.type),
-            }
-        )
+        by_kind[feature.type, feature.ordered][index] = value
+    kinds = [
+        {
+            "numbers": list(values),
+            "expressions": list(values.values()),
+            "missing": is_missing(sql.column("value"), type_name),
+            "ordered": ordered,
+            "most": (binning.ranges if ordered else binning.categories) or count,
+            "low": as_text(sql.column("low"), type_name),
+            "high": as_text(sql.column("high"), type_name),
+        }
+        for (type_name, ordered), values in by_kind.items()
+    ]
     groups, totals = defaultdict(list), {}
-    query = render("profile", rows=rows, features=features)
+    query = render("profile", rows=rows, kinds=kinds)
     for index, low, high, group_rows, distinct, known in space.engine.rows(query):
         groups[index].append(_Group(low, high, group_rows))
         totals[index] = distinct, known
-    return count, [_Seen(groups[i], *totals.get(i, (0, 0))) for i in range(len(features))]
+    return count, [_Seen(groups[i], *totals.get(i, (0, 0))) for i in range(len(data.candidates))]
 
 
 def _lack_of_variety(seen: _Seen, profiled: int, rows: int) -> str | None:

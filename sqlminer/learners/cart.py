@@ -1,6 +1,7 @@
 """CART: binary splits by Gini, entropy or squared error."""
 
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import TreeOptions
@@ -15,8 +16,10 @@ def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
     if not data.target.classes:
         criterion = criteria.squared_error
     min_leaf_rows = options.min_leaf_rows or 1
+    # Small tables and exact=True give the textbook tree.
+    discounts = data.rows > SMALL_TABLE_ROWS and not options.exact
     recipe = Recipe(
-        search=lambda bins, statistics, _: BinarySearch(bins, statistics, criterion, min_leaf_rows),
+        search=lambda bins, statistics, _: BinarySearch(bins, statistics, criterion, min_leaf_rows, discounts),
         criterion=criterion,
         binning=binning_for(data, options),
         min_leaf_rows=min_leaf_rows,

@@ -7,12 +7,16 @@ missing first, and again with missing last. Categories, missing among them, are 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from functools import cached_property
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import Split
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.trees.chance import chance_gains
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node, Proposal
 from sqlminer.trees.segments import Segments, first_best_column, rounding_error, segments_of
@@ -47,12 +51,16 @@ class BinarySearch:
     statistics: Statistics
     criterion: Criterion
     min_leaf_rows: int = 1
+    discounts_chance: bool = False
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        features = first_best_column(gains, rounding_error(scores, gains.max(axis=1)))
+        merits = gains
+        if self.discounts_chance:
+            merits = gains - chance_gains(level, self._ordered, self.statistics, self.criterion)
+        features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
         # Impure classes may split without gain, as XOR needs. For numbers that may be a pure node.
         least = (
             np.full(level.nodes, -np.inf) if self.statistics.has_classes else rounding_error(scores)
@@ -63,6 +71,10 @@ class BinarySearch:
             else None
             for node, feature in enumerate(features.tolist())
         ]
+
+    @cached_property
+    def _ordered(self) -> NDArray[np.bool_]:
+        return np.array([isinstance(bins, Ranges) for bins in self.bins])
 
     def best_prefixes(self, level: Histograms) -> BestPrefixes:
         count = len(level.starts)
@@ -95,7 +107,7 @@ class BinarySearch:
         return best
 
     def _orders(self, level: Histograms) -> Iterator[Segments]:
-        ordered = np.tile([isinstance(bins, Ranges) for bins in self.bins], level.nodes)
+        ordered = np.tile(self._ordered, level.nodes)
         splittable = level.lengths > 1
         yield segments_of(level, ordered & splittable)
 

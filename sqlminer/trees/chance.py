@@ -1,0 +1,43 @@
+"""The gain that a column shows by chance, which grows with the number of ways to split on it.
+
+Deep in a tree, the best subset of fifty useless categories often beats a useful threshold.
+Comparing columns by their gain above chance buys as much accuracy as twice the rows would.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlminer.counting.histograms import Histograms
+from sqlminer.counting.statistics import Floats, Integers, Statistics
+from sqlminer.trees import criteria
+from sqlminer.trees.criteria import Criterion
+
+# The luckiest of several useless columns has to lose, not only the average one.
+_MARGIN = 1.5
+
+
+def chance_gains(
+    level: Histograms, ordered: NDArray[np.bool_], statistics: Statistics, criterion: Criterion
+) -> Floats:
+    """By node and feature."""
+    bins = level.lengths.reshape(level.nodes, level.features)
+    # In units of one fixed split's gain: the best cut of noise, and its split by sign.
+    best_cut, best_subset = 1 + 0.8 * np.log(bins), 2 / math.pi * (bins - 1)
+    freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
+    return np.asarray(_MARGIN * freedom * _noise(level.node_sums, statistics, criterion)[:, None])
+
+
+def _noise(sums: Integers, statistics: Statistics, criterion: Criterion) -> Floats:
+    """The expected gain of one split that has nothing to do with the target."""
+    totals = statistics.totals(sums)
+    if not statistics.has_classes:
+        scatter = np.maximum(statistics.squares(sums) - criteria.squared_error(totals), 0)
+        return np.asarray(scatter / statistics.sampled_rows(sums))
+    shares = totals / totals.sum(axis=0)
+    row_weights = totals / np.maximum(sums[: statistics.classes], 1)
+    if criterion is criteria.entropy:
+        return np.asarray((row_weights * (1 - shares)).sum(axis=0) / math.log(4))
+    distances = 1 - 2 * shares + (shares**2).sum(axis=0)
+    return np.asarray((row_weights * shares * distances).sum(axis=0))
