@@ -19,7 +19,7 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, is_missing, kind_of
 
-_PILOT_ROWS = 20_000
+_PILOT_ROWS = 12_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
 _NEAR_UNIQUE = 0.9
 _KEY_NAME = re.compile(

@@ -1,0 +1,1 @@
+"""Times sqlminer beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+
+from benchmarks import trees
+
+JOBS = {
+    "tree": trees.train,
+    "regression": trees.regression,
+    "score": trees.score,
+    "memory": trees.memory,
+}
+
+parser = ArgumentParser(prog="python -m benchmarks", description="Time sqlminer beside its peers.")
+parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["tree", "score"])
+parser.add_argument("--rows", nargs="+", type=int, default=[1_000_000, 10_000_000])
+parser.add_argument("--repeats", type=int, default=3)
+arguments = parser.parse_args()
+for job in arguments.jobs:
+    for rows in arguments.rows:
+        JOBS[job](rows, arguments.repeats)

@@ -1,0 +1,25 @@
+"""The benchmark databases, which are built once and kept."""
+
+import sys
+from pathlib import Path
+
+import duckdb
+
+HERE = Path(__file__).parent
+TEST_ROWS = 500_000
+
+
+def orders(rows, macro="orders"):
+    """A connection to a file with the tables train and test."""
+    path = HERE / "data" / f"{macro}_{rows}.duckdb"
+    if not path.exists():
+        print(f"Building {path.name}, which takes about {rows // 80_000} s", file=sys.stderr)
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_stem("draft")
+        draft.unlink(missing_ok=True)
+        with duckdb.connect(draft) as con:
+            con.execute((HERE / "orders.sql").read_text())
+            con.execute(f"CREATE TABLE train AS FROM {macro}(0, {rows})")
+            con.execute(f"CREATE TABLE test AS FROM {macro}(900_000_000, {TEST_ROWS})")
+        draft.rename(path)
+    return duckdb.connect(path)
