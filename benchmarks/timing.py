@@ -29,5 +29,7 @@ def race(title, contenders, repeats):
     print(f"\n{title}")
     for contender, times in zip(contenders, seconds, strict=True):
         ratio = "" if times is seconds[0] else f"{median(times) / median(seconds[0]):.2f}x"
-        line = f"  {contender.name:<48}{median(times):8.2f} s{ratio:>9}  {qualities[contender.name]}"
+        line = (
+            f"  {contender.name:<48}{median(times):8.2f} s{ratio:>9}  {qualities[contender.name]}"
+        )
         print(line.rstrip(), flush=True)

@@ -18,7 +18,9 @@ def train(rows, repeats, macro="orders", target="y"):
         wh = sqlminer.connect(con, progress=False)
 
         def ours(name, **options):
-            return Contender(name, lambda: wh.train("train", target, max_depth=8, **options), our_quality)
+            return Contender(
+                name, lambda: wh.train("train", target, max_depth=8, **options), our_quality
+            )
 
         def peer(name, query):
             return Contender(
@@ -32,7 +34,10 @@ def train(rows, repeats, macro="orders", target="y"):
         contenders = [
             ours("sqlminer"),
             peer("export + LightGBM", "FROM train"),
-            peer(f"export + LightGBM on a sample of {sampled:,}", f"FROM train USING SAMPLE {100 * sampled / rows}% (bernoulli, 1)"),
+            peer(
+                f"export + LightGBM on a sample of {sampled:,}",
+                f"FROM train USING SAMPLE {100 * sampled / rows}% (bernoulli, 1)",
+            ),
             ours('sqlminer, sample="all"', sample="all"),
         ]
         race(f"Train a tree of depth 8 on {rows:,} rows of {macro}", contenders, repeats)
@@ -63,7 +68,9 @@ def score(rows, repeats):
 
         for what, keep in (("every source column", None), ("one key column", ["x10"])):
             contenders = [
-                Contender("sqlminer", lambda keep=keep: model.score("train", "scored.ours", keep=keep)),
+                Contender(
+                    "sqlminer", lambda keep=keep: model.score("train", "scored.ours", keep=keep)
+                ),
                 Contender("export + LightGBM predict + write back", lambda keep=keep: peer(keep)),
             ]
             race(f"Score {rows:,} rows into a table with {what}", contenders, repeats)

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlminer.warehouse_samples import load_retail, load_textbook
 
 import sqlminer
-from sqlminer.warehouse_samples import load_retail, load_textbook
 
 pytest.register_assert_rewrite("tests.agreement")
 

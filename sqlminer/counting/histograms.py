@@ -67,7 +67,11 @@ class Histograms:
 
 
 def with_remainders(
-    counted: Histograms, parents: Histograms, parent_of_counted: Integers, wanted: Integers, classes: int
+    counted: Histograms,
+    parents: Histograms,
+    parent_of_counted: Integers,
+    wanted: Integers,
+    classes: int,
 ) -> Histograms:
     """Appends, for each parent in the sorted `wanted`, its sums less its counted children's."""
     bins = parents.bins

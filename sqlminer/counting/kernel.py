@@ -5,21 +5,23 @@ there. A row is in several nodes when trees for several folds grow at once, or w
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from sqlminer.counting.histograms import Histograms, with_remainders
 from sqlminer.counting.splits import Route, Split, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
-from sqlminer.data.staging import Staged
+from sqlminer.data.staging import Field, Staged
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
+from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
 # Lets the engine count into a plain array, with no hashing, for keys of up to this many bits.
 _DIRECT_KEY_BITS = 18
+_FEW_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Kernel:
         self._space = space
         # With no features, one that is always missing still lets the roots be counted.
         self._offsets = np.cumsum([0] + ([bins.size for bins in staged.bins] or [1]))
+        self._fields = staged.fields or [Field(-1, 0, 0)]
         self._columns = {"words": range(staged.words), "carried": list(statistics.columns)}
         self._placement: Expr | None = None
         self._scratch: Expr | None = None
@@ -72,7 +75,9 @@ class Kernel:
                 np.array([branchings[position].node for position, _ in children])
                 for children in (counted, derived)
             )
-            histograms = with_remainders(histograms, level, parents, wanted, self.statistics.classes)
+            histograms = with_remainders(
+                histograms, level, parents, wanted, self.statistics.classes
+            )
         return histograms, counted + derived
 
     def count_nodes(
@@ -105,19 +110,34 @@ class Kernel:
     def _count(self, nodes: int) -> Histograms:
         """The histograms of the nodes numbered below `nodes`."""
         classes, sizes = self.statistics.classes, np.diff(self._offsets)
-        shape = {"measures": self.statistics.measures, "classes": classes, **self._columns}
-        cells = self._space.store(render("gather", placement=self._placement, nodes=nodes, **shape))
-        fields = self.staged.fields or [None]
-        query = render("histograms", cells=cells, fields=fields, sizes=sizes.tolist(), **shape)
-        with self._space.engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
-            found = self._space.engine.arrays(query)
-        self._space.drop(cells)
+        found = self._fetch_sums(nodes, sizes.tolist())
         if not len(found["key"]):
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
         cell, code = np.divmod(found["key"], sizes[found["feature"]])
         node, label = np.divmod(cell, classes)
         keys, entries = _distinct(node * self._offsets[-1] + self._offsets[found["feature"]] + code)
         return Histograms(self._offsets, keys, self._by_class(found, label, entries, len(keys)))
+
+    def _fetch_sums(self, nodes: int, sizes: list[int]) -> dict[str, Integers]:
+        engine, statistics = self._space.engine, self.statistics
+        shape = {"measures": statistics.measures, "classes": statistics.classes, **self._columns}
+        cells = render("gather", placement=self._placement, nodes=nodes, **shape)
+        if self._space.rows_in(self._scratch or self.staged.table) <= _FEW_ROWS:
+            rows = [
+                (i, size, *astuple(f))
+                for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
+            ]
+            fields = sql.integer_table(("feature", "size", "word", "shift", "mask"), rows)
+            return engine.arrays(
+                render("histograms_of_few_rows", cells=cells, fields=fields, **shape)
+            )
+        cells = self._space.store(cells)
+        with engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
+            found = engine.arrays(
+                render("histograms", cells=cells, fields=self._fields, sizes=sizes, **shape)
+            )
+        self._space.drop(cells)
+        return found
 
     def _by_class(
         self, found: dict[str, Integers], labels: Integers, entries: Integers, size: int

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlminer.data.staging import Staged
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.expressions import Expr
 
 SPREAD = -1
 """In place of a branch: the row goes down every branch, in shares."""
@@ -46,13 +45,8 @@ def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]
             arms += [(slot, child, int(branch == SPREAD)) for child in taken]
         first_slot += len(split.branch_of_slot)
     return {
-        "tests": _table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
-        "arms": _table(("slot", "child", "spread"), arms),
+        "tests": sql.integer_table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
+        "arms": sql.integer_table(("slot", "child", "spread"), arms),
         "tested_words": sorted({test[1] for test in tests}),
         "spreads": spreads,
     }
-
-
-def _table(names: tuple[str, ...], rows: Sequence[tuple[int, ...]]) -> Expr:
-    columns = zip(names, zip(*rows, strict=True), strict=True)
-    return sql.inline_table({name: sql.packed_list(values, "BIGINT") for name, values in columns})

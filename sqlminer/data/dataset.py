@@ -55,10 +55,8 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     rows = rows.usable()
     distinct = _count_target_values(engine, rows)
     has_classes = targets.is_classification(target, roles.target_type, distinct, options.task)
-    drawn = with_draws(
-        space, rows.query, rows.columns, census.usable, stratify=has_classes, seed=options.seed
-    )
-    rows = rows.with_query(drawn)
+    floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
+    rows = with_draws(space, rows, census.usable, floats, stratify=has_classes, seed=options.seed)
     if isinstance(options.holdout, float):
         rows, holdout = _split_by_share(engine, rows, options.holdout)
 

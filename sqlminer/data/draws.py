@@ -4,6 +4,7 @@ The draw comes from a hash of the row's values and its occurrence number among i
 so it does not depend on row order or threads, and duplicates are dealt apart.
 """
 
+from sqlminer.data.labelled import Labelled
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -17,24 +18,32 @@ _RARE_DUPLICATES = 0.01
 
 
 def with_draws(
-    space: Workspace, rows: Expr, columns: list[Expr], count: int, *, stratify: bool, seed: int
-) -> Expr:
-    """The query `rows`, which has `count` rows and the given columns, plus `draw`."""
+    space: Workspace, rows: Labelled, count: int, floats: list[Expr], *, stratify: bool, seed: int
+) -> Labelled:
+    """`count` is the number of rows, and `floats` are their floating-point columns."""
+    shape = {"columns": rows.columns, "seed": seed}
     if count <= SMALL_TABLE_ROWS:
-        dealt = render("draw_by_rank", rows=rows, columns=columns, stratify=stratify, seed=seed)
-        return render("select", table=space.store(dealt))
-    hashed = render("draw_by_hash", rows=rows, columns=columns, numbered=False, seed=seed)
-    probe = render("count_duplicates", rows=hashed, share=_PROBE_ROWS / count)
-    probed, distinct = space.engine.row(probe)
-    # A probe that is too small has missed a large group of identical rows.
-    if distinct >= (1 - _RARE_DUPLICATES) * probed and probed > 0.97 * _PROBE_ROWS:
-        return hashed
-    groups = space.store(render("group_duplicates", rows=rows, columns=columns))
-    numbered = render("number_duplicates", groups=groups, columns=columns)
-    return render("draw_by_hash", rows=numbered, columns=columns, numbered=True, seed=seed)
+        dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, **shape)
+        return rows.with_query(render("select", table=space.store(dealt)))
+    # Two float columns usually tell rows apart, and are read far faster than all of them.
+    probes = filter(None, (floats[:2], rows.columns))
+    if any(_duplicates_are_rare(space, rows, count, columns) for columns in probes):
+        return rows.with_query(render("draw_by_hash", rows=rows.query, numbered=False, **shape))
+    groups = space.store(render("group_duplicates", rows=rows.query, **shape))
+    numbered = render("number_duplicates", groups=groups, **shape)
+    return rows.with_query(render("draw_by_hash", rows=numbered, numbered=True, **shape))
 
 
 def fold_number(folds: int) -> Expr:
     """A row's fold, from 0."""
     fold = sql.call("floor", sql.times(sql.column("draw"), sql.number(folds)))
     return sql.call("least", sql.cast(fold, "INTEGER"), sql.number(folds - 1))
+
+
+def _duplicates_are_rare(space: Workspace, rows: Labelled, count: int, columns: list[Expr]) -> bool:
+    hashed = render("draw_by_hash", rows=rows.query, columns=columns, numbered=False, seed=0)
+    probed, distinct = space.engine.row(
+        render("count_duplicates", rows=hashed, share=_PROBE_ROWS / count)
+    )
+    # A probe that is too small has missed a large group of identical rows.
+    return bool(distinct >= (1 - _RARE_DUPLICATES) * probed and probed > 0.97 * _PROBE_ROWS)

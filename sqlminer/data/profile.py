@@ -9,6 +9,7 @@ from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
+from sqlminer.data.labelled import Labelled
 from sqlminer.data.sampling import stratified
 from sqlminer.data.scales import threshold_between
 from sqlminer.data.spellings import check_spelling
@@ -59,11 +60,14 @@ class _Seen(NamedTuple):
     known: int
 
 
-def profile_features(space: Workspace, data: Dataset, binning: Binning) -> Profile:
+def profile_features(
+    space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
+) -> Profile:
+    """A large table is profiled on part of `sampled`."""
     space.engine.progress.step("Profiling columns")
     if not data.candidates:
         return Profile([], data.left_out, [])
-    rows, seen = _scan(space, data, binning)
+    rows, seen = _scan(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
     bins, left_out, notes = [], dict(data.left_out), []
     for feature, found in zip(data.candidates, seen, strict=True):
@@ -85,11 +89,13 @@ def profile_features(space: Workspace, data: Dataset, binning: Binning) -> Profi
     return Profile(bins, left_out, notes)
 
 
-def _scan(space: Workspace, data: Dataset, binning: Binning) -> tuple[int, list[_Seen]]:
+def _scan(
+    space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
+) -> tuple[int, list[_Seen]]:
     rows, count = data.training.query, data.rows
     if binning.ranges is not None and count > SMALL_TABLE_ROWS:
-        pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).of(data)
-        rows = render("select", table=space.store(pilot.query))
+        pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges))
+        rows = pilot.take(space, data, sampled).query
         (count,) = space.engine.row(render("count_rows", rows=rows))
     by_kind = defaultdict(dict[int, Expr])
     for index, feature in enumerate(data.candidates):

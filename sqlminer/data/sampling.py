@@ -7,7 +7,12 @@ from numpy.typing import NDArray
 
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import Labelled
+from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.templates import render
+
+# A sample thinner than this is copied first: the engine works slowly on nearly empty batches.
+_THIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -19,14 +24,19 @@ class Sample:
     def is_whole(self) -> bool:
         return bool((self.rates == 1).all())
 
-    def of(self, data: Dataset) -> Labelled:
+    def take(self, space: Workspace, data: Dataset, within: Labelled | None = None) -> Labelled:
+        """The sampled rows. `within` is a larger sample, which spares a scan of the source."""
+        rows = within or data.training
         if self.is_whole:
-            return data.training
+            return rows
         rate = sql.double(self.rates[0])
         if len(self.rates) > 1:
             position = sql.plus(data.target.class_index(sql.column("y")), sql.number(1))
             rate = sql.call("list_extract", sql.packed_list(self.rates, "DOUBLE"), position)
-        return data.training.where(sql.at_most(sql.column("draw"), rate))
+        rows = rows.where(sql.at_most(sql.column("draw"), rate))
+        if self.rates @ data.class_rows > _THIN * data.rows:
+            return rows
+        return rows.with_query(render("select", table=space.store(rows.query)))
 
 
 def stratified(

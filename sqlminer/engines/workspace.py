@@ -25,19 +25,22 @@ if TYPE_CHECKING:
 class Workspace:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._tables: list[Expr] = []
+        self._tables: dict[Expr, int] = {}
         self._frames: list[str] = []
 
     def store(self, query: Expr) -> Expr:
         """Runs a query into a scratch table, and returns that table's name."""
         table = qualified("temp", "main", _new_name())
-        self._tables.append(table)
-        self.engine.run(render("create_scratch", table=table, query=query))
+        self._tables[table] = 0  # listed first, in case an interrupt comes just after it is made
+        (self._tables[table],) = self.engine.row(render("create_scratch", table=table, query=query))
         return table
+
+    def rows_in(self, table: Expr) -> int:
+        return self._tables[table]
 
     def drop(self, table: Expr) -> None:
         self.engine.run(render("drop", view=False, name=table))
-        self._tables.remove(table)
+        del self._tables[table]
 
     def register(self, frame: pd.DataFrame) -> Expr:
         name = _new_name()

@@ -5,21 +5,28 @@ from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import TreeOptions
-from sqlminer.learners.tree_plan import Recipe, binning_for
+from sqlminer.learners.tree_plan import TOO_FEW_TO_VALIDATE, Recipe, binning_for
 from sqlminer.learners.tree_training import fit_tree
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
 
+_ROWS_FOR_A_MEAN = 5  # squared error would otherwise spend its splits on single outliers
+
 
 def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
     criterion = criteria.entropy if options.criterion == "entropy" else criteria.gini
+    min_leaf_rows = 1
     if not data.target.classes:
         criterion = criteria.squared_error
-    min_leaf_rows = options.min_leaf_rows or 1
+        if options.prune != "none" and data.rows >= TOO_FEW_TO_VALIDATE:
+            min_leaf_rows = _ROWS_FOR_A_MEAN
+    min_leaf_rows = options.min_leaf_rows or min_leaf_rows
     # Small tables and exact=True give the textbook tree.
     discounts = data.rows > SMALL_TABLE_ROWS and not options.exact
     recipe = Recipe(
-        search=lambda bins, statistics, _: BinarySearch(bins, statistics, criterion, min_leaf_rows, discounts),
+        search=lambda bins, statistics, _: BinarySearch(
+            bins, statistics, criterion, min_leaf_rows, discounts
+        ),
         criterion=criterion,
         binning=binning_for(data, options),
         min_leaf_rows=min_leaf_rows,

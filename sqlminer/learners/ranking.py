@@ -38,13 +38,14 @@ def rank_features(
 ) -> Ranking:
     options = parse_options(BinOptions, given, "rank_features")
     data = prepare(space, open_source(space, source), target, options)
-    profile = profile_features(space, data, binning_for(data, options))
+    sample = stratified(data.class_rows, sample_rows(data, options, _LEAVES))
+    sampled = sample.take(space, data)
+    profile = profile_features(space, data, sampled, binning_for(data, options))
     if not profile.bins:
         reasons = "; ".join(f"{name}: {why}" for name, why in profile.left_out.items())
         raise DataError(f"{data.source.label} has no column to rank. {reasons}".strip())
-    sample = stratified(data.class_rows, sample_rows(data, options, _LEAVES))
     statistics = statistics_for(data, sample)
-    staged = stage(space, sample.of(data), profile.bins, statistics.columns)
+    staged = stage(space, sampled, profile.bins, statistics.columns)
     level = Kernel(space, staged, statistics).count_roots()
 
     whole = statistics.totals(level.node_sums)[:, 0]

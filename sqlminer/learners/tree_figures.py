@@ -62,7 +62,9 @@ def scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr
     rule_ids, labels, rows, weights, scatters = zip(*groups, strict=True)
     actual = sql.packed_list(labels, "BIGINT" if target.classes else "DOUBLE")
     if target.classes:
-        actual = sql.call("list_select", typed_list(target.classes, comparable_type(target.type)), actual)
+        actual = sql.call(
+            "list_select", typed_list(target.classes, comparable_type(target.type)), actual
+        )
     table = sql.inline_table(
         {
             "rule": sql.packed_list(rule_ids, "INTEGER"),

@@ -18,7 +18,7 @@ from sqlminer.trees.grower import Limits, Search
 
 MULTIWAY_LEAVES = 256  # room for a branch for every category that is kept
 
-_TOO_FEW_TO_VALIDATE = 50
+TOO_FEW_TO_VALIDATE = 50
 _TEN_FOLD_ROWS = 5_000
 _MOST_HELD_APART_PER_CLASS = 100_000
 _SAMPLE_ROWS_PER_LEAF = 900
@@ -95,7 +95,7 @@ def sample_rows(data: Dataset, options: BinOptions, leaves: float) -> int:
 def _pruning(data: Dataset, options: TreeOptions, recipe: Recipe) -> Pruning:
     if options.validation is not None or options.alpha is not None:
         return options.prune or "cost_complexity"
-    if options.prune is None and data.rows < _TOO_FEW_TO_VALIDATE and data.target.classes:
+    if options.prune is None and data.rows < TOO_FEW_TO_VALIDATE and data.target.classes:
         return "error_based"
     prune = options.prune or recipe.prune
     # With one row in every class, no row can be set aside.

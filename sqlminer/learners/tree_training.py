@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import statistics_for
-from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import fold_number
 from sqlminer.data.profile import profile_features
@@ -18,7 +17,7 @@ from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import TreeOptions
 from sqlminer.learners.tree_figures import node_figures, scored_leaves
 from sqlminer.learners.tree_notes import describe_training
-from sqlminer.learners.tree_plan import Plan, Recipe, make_plan
+from sqlminer.learners.tree_plan import Recipe, make_plan
 from sqlminer.learners.tree_validation import open_validation, validate_on
 from sqlminer.trees.error_based import collapse, prune_by_error
 from sqlminer.trees.grower import grow
@@ -30,9 +29,12 @@ from sqlminer.trees.tally import Tally, tally
 def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Recipe) -> Fit:
     plan, target = make_plan(data, options, recipe), data.target
     other_rows = open_validation(space, data, options.validation)
-    profile = profile_features(space, data, recipe.binning)
-    kernel = _stage(space, data, profile.bins, plan, recipe)
-    search = recipe.search(profile.bins, kernel.statistics, plan.limits)
+    sampled = plan.sample.take(space, data)
+    profile = profile_features(space, data, sampled, recipe.binning)
+    statistics = statistics_for(data, plan.sample, fractional=recipe.fractional)
+    carried = statistics.columns | ({"fold": fold_number(plan.folds)} if plan.folds else {})
+    kernel = Kernel(space, stage(space, sampled, profile.bins, carried), statistics)
+    search = recipe.search(profile.bins, statistics, plan.limits)
     growth = grow(kernel, search, recipe.criterion, plan.limits, plan.folds, space.engine.progress)
     root = growth.roots[0]
 
@@ -69,12 +71,6 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
         path=path,
         scored=scored_leaves(tree, root, counted) if every_row_has_a_rule else None,
     )
-
-
-def _stage(space: Workspace, data: Dataset, bins: list[Bins], plan: Plan, recipe: Recipe) -> Kernel:
-    statistics = statistics_for(data, plan.sample, fractional=recipe.fractional)
-    carried = statistics.columns | ({"fold": fold_number(plan.folds)} if plan.folds else {})
-    return Kernel(space, stage(space, plan.sample.of(data), bins, carried), statistics)
 
 
 def _enforce_leaf_size(root: Node, counted: Mapping[Node, Tally], min_rows: int) -> None:

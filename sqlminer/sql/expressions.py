@@ -103,6 +103,11 @@ def inline_table(columns: Mapping[str, Expr]) -> Expr:
     return select(alias(call("unnest", values), name) for name, values in columns.items())
 
 
+def integer_table(names: Sequence[str], rows: Sequence[Sequence[int]]) -> Expr:
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    return inline_table({name: packed_list(values, "BIGINT") for name, values in columns})
+
+
 def _bracketed(node: Expr) -> Expr:
     return exp.Paren(this=node) if isinstance(node, exp.Binary | exp.In | exp.Not) else node
 

@@ -6,7 +6,6 @@ missing first, and again with missing last. Categories, missing among them, are 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-
 from functools import cached_property
 
 import numpy as np

@@ -1,0 +1,116 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from sqlminer.cli.main import main
+from sqlminer.warehouse_samples import load_flights, load_retail
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with shop.duckdb, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect("shop.duckdb") as con:
+        load_retail(con)
+        con.execute("CREATE TABLE t AS FROM retail.customer_activity; COPY t TO 't.csv'")
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+def test_the_life_of_a_model(cli):
+    line = "train shop.duckdb --from t --target churned --holdout .2 --set max_leaves=5 --set exclude=age,region"
+    summary = cli(line).out
+    assert "age: excluded" in summary
+    assert cli("show shop.duckdb churned").out == summary
+    facts = json.loads(cli("show shop.duckdb churned --json").out)
+    assert facts["holdout"] == json.loads(cli("evaluate shop.duckdb churned --json").out)
+    assert json.loads(cli("evaluate shop.duckdb churned --from t.csv --json").out)["rows"] == 5000
+    assert len(json.loads(cli("rules shop.duckdb churned --json --view r").out)) == facts["leaves"]
+    for destination in ("--into s", "--view v", "--output s.parquet --keep customer_id"):
+        assert cli(f"score shop.duckdb churned --from t {destination}").out == ""
+    exported, case = (
+        cli(f"export shop.duckdb churned {how}").out for how in ("--from t", "--case")
+    )
+    with duckdb.connect("shop.duckdb") as con:
+        sources = (
+            "s",
+            "v",
+            "'s.parquet'",
+            f"({exported})",
+            f"(SELECT {case} AS prediction FROM t)",
+        )
+        assert (
+            len(
+                {
+                    con.execute(f"SELECT count_if(prediction) FROM {s}").fetchall()[0]
+                    for s in sources
+                }
+            )
+            == 1
+        )
+    assert json.loads(cli("models shop.duckdb --json").out)[0]["name"] == "churned"
+    assert "r, v" in cli("drop shop.duckdb churned").err
+    assert json.loads(cli("models shop.duckdb --json").out) == []
+
+
+def test_rank_prints_the_best_column_first(cli):
+    assert (
+        cli("rank :memory: --from t.csv --target churned")
+        .out.splitlines()[1]
+        .startswith("support_tickets")
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train new.duckdb --from t --target churned", "no database at new.duckdb"),
+        ("train new.duckdb --from t.csv --target nope", "no column 'nope'"),
+        ("train shop.duckdb --from t --target churned --set max_depth", "--set max_depth=VALUE"),
+        ("train shop.duckdb --from t --target churned --set max_depth=deep", "whole number"),
+        ("train shop.duckdb --from t --target signed_up", "--set task="),
+        ("train t.csv --from t --target churned", "data file, not a database"),
+        ("show shop.duckdb nope", "no model named 'nope'"),
+        ("score shop.duckdb nope --from t", "one of --into, --view and --output"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_no_file(cli, tmp_path, line, message):
+    printed = cli(line, status=1)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+    assert {path.name for path in tmp_path.iterdir()} == {"shop.duckdb", "t.csv"}
+
+
+def test_training_from_a_file_creates_the_database(cli):
+    cli("train new.duckdb --from t.csv --target 'spend > 500' --set max_depth=1")
+    assert "spend_gt_500" in cli("models new.duckdb").out
+
+
+def test_the_demo_can_be_run_twice_into_one_file(cli):
+    cli("demo demo.duckdb")
+    assert "churn_scores" in cli("demo demo.duckdb").out
+
+
+def test_late_flights_from_table_to_a_view_that_plain_duckdb_reads(cli):
+    with duckdb.connect("shop.duckdb") as con:
+        load_flights(con)
+    train = "train shop.duckdb --from flight_facts --target 'arr_delay > 15' --name late --holdout 'month >= 10' --set exclude=month --json"
+    assert json.loads(cli(train + " --set max_depth=4").out)["holdout"]["auc"] >= 0.645
+    cli(train + " --set max_leaves=8")
+    assert cli("rules shop.duckdb late").out.count("IF ") >= 6
+    cli("score shop.duckdb late --from flight_facts --view late_flights")
+    query = "import duckdb; print(duckdb.connect('shop.duckdb').sql('SELECT count(prediction) FROM late_flights').fetchall())"
+    assert (
+        subprocess.check_output([sys.executable, "-c", query], text=True).strip() == "[(336776,)]"
+    )

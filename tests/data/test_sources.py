@@ -1,0 +1,97 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from tests.agreement import refused
+
+CLEAN = "age,price,region,day,bought\n" + "".join(
+    f"{20 + i % 40},{i % 7}.5,{['NA', 'EU', '#1'][i % 3]},2024-01-{i % 28 + 1:02},"
+    f"{'yes' if i % 3 == 0 and i % 7 > 2 else 'no'}\n"
+    for i in range(210)
+)
+
+
+def test_every_kind_of_source_gives_the_same_tree(retail, run, tmp_path):
+    run("""CREATE SCHEMA s; CREATE TABLE s."my.table" AS SELECT plan, age, support_tickets, churned FROM customers;
+        CREATE VIEW "from here" AS FROM s."my.table" """)
+    run(f"""COPY "from here" TO '{tmp_path}/t.csv'; COPY "from here" TO '{tmp_path}/t.parquet'""")
+    run(f"""COPY "from here" TO '{tmp_path}/parts' (FORMAT parquet, PER_THREAD_OUTPUT)""")
+    sources = [
+        's."my.table"',
+        "from here",
+        "SELECT plan, age, support_tickets, churned FROM retail.customers JOIN retail.stores USING (store_id); -- end",
+        tmp_path / "t.csv",
+        f"{tmp_path}/*.parquet",
+        tmp_path / "parts",
+        retail.connection.execute('FROM "from here"').df().astype({"plan": "category"}),
+    ]
+    texts = {
+        retail.train(source, "churned", max_depth=3, prune="none").rules_text()
+        for source in sources
+    }
+    assert len(texts) == 1
+
+
+def test_a_random_source_is_read_once(wh):
+    model = wh.train(
+        "SELECT random() AS x, x > 0.5 AS y FROM range(200000) WHERE random() < 0.5", "y"
+    )
+    assert model.rules().rows.sum() == model.rows
+
+
+def test_predicting_a_dataframe_keeps_its_index_and_order(wh, run):
+    frame = pd.DataFrame({"x": [i % 10 for i in range(300_000)]}, index=range(300_000, 0, -1))
+    model = wh.train(frame.assign(y=frame.x > 4), "y")
+    run("SET preserve_insertion_order = false")
+    assert model.predict(frame, keep=[]).prediction.equals(frame.x > 4)
+    assert run("SELECT current_setting('preserve_insertion_order')") == [(False,)]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", "\t").replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: "Sales export\n\n" + text,
+        lambda text: text.replace("\n", "\n\n", 5) + ",,,,\n",
+        lambda text: text.replace("\n21,", "\nNA,", 1),
+    ],
+)
+def test_a_csv_file_as_people_save_it_gives_the_same_rules(wh, tmp_path, save):
+    (tmp_path / "clean.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    (tmp_path / "saved.csv").write_bytes(save(CLEAN).encode())
+    clean, saved = (wh.train(tmp_path / name, "bought") for name in ("clean.csv.gz", "saved.csv"))
+    assert saved.rules_text() == clean.rules_text()
+    assert "region = 'NA' AND price > 3 THEN bought = yes" in saved.rules_text()
+    assert list(saved.predict(tmp_path / "saved.csv").region) == ["NA", "EU", "#1"] * 70
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (lambda text: text.replace(",", ";").replace(".5", ",5"), "'price'.*decimal_separator"),
+        (lambda text: text.replace("2024-01-", "01/02/20"), "'day'.*dateformat"),
+        (lambda text: text.replace("\n21,", "\n2l,", 1), "'age'.*'2l'"),
+    ],
+)
+def test_an_ambiguous_csv_column_is_refused_by_name(wh, tmp_path, save, message):
+    (tmp_path / "saved.csv").write_text(save(CLEAN))
+    with refused(wh, message):
+        wh.train(tmp_path / "saved.csv", "bought")
+
+
+def test_a_late_fraction_in_a_csv_file_is_not_rounded(wh, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n" + "1,a\n2,b\n" * 30_000 + "1.7,b\n")
+    assert wh.train(tmp_path / "t.csv", "y").predict(tmp_path / "t.csv").x.iloc[-1] == 1.7
+
+
+def test_scoring_a_csv_file_reads_columns_as_the_model_did(wh, tmp_path):
+    source = "SELECT (i % 2)::VARCHAR AS code, i % 3 = 0 AS flag, code = '1' AND flag AS y FROM range(99) r(i)"
+    (tmp_path / "new.csv").write_text("code,flag\n1,true\n0,true\n1,false\n")
+    assert list(wh.train(source, "y").predict(tmp_path / "new.csv").prediction) == [
+        True,
+        False,
+        False,
+    ]

@@ -1,0 +1,91 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import duckdb
+import pytest
+
+import sqlminer
+from tests.agreement import everything_in, refused
+
+ROWS = "SELECT hash(i) % 100 AS x, x > 30 AS y FROM range(2000) r(i)"
+
+
+@pytest.fixture
+def file(tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as con:
+        con.execute(f"CREATE TABLE t AS {ROWS}")
+    return tmp_path / "shop.duckdb"
+
+
+def test_a_mistyped_path_is_an_error_and_creates_nothing(tmp_path):
+    with pytest.raises(sqlminer.SqlminerError, match=r"no database at.*create=True"):
+        sqlminer.connect(tmp_path / "shpo.duckdb")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_database_trains_but_stores_nothing(file):
+    with sqlminer.connect(file, read_only=True) as wh:
+        model = wh.train("t", "y")
+        assert model.evaluate("t").accuracy == 1
+        with refused(wh, "read-only"):
+            wh.train("t", "y", name="m")
+        with refused(wh, "read-only"):
+            model.create_view("t", "v")
+
+
+def test_a_locked_database_is_named(file):
+    with duckdb.connect(file):
+        command = [sys.executable, "-m", "sqlminer", "models", file]
+        result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "Another process has the file open" in result.stderr
+
+
+def test_a_users_connection_keeps_its_settings_and_its_transaction():
+    con = duckdb.connect()
+    settings = con.execute("FROM duckdb_settings()").fetchall()
+    con.execute(f"BEGIN; CREATE TABLE t AS {ROWS.replace('2000', '99000')}")
+    with sqlminer.connect(con, progress=True) as wh:
+        wh.train("t", "y", name="m").create_view("t", "v")
+    con.execute("ROLLBACK")
+    assert everything_in(con)[0] == []
+    assert con.execute("FROM duckdb_settings()").fetchall() == settings
+
+
+@pytest.mark.parametrize("statement", range(4, 40, 5))
+def test_an_interrupt_between_statements_leaves_nothing(statement):
+    seen = []
+
+    def interrupt(record):
+        seen.append(record)
+        if len(seen) == statement:
+            raise KeyboardInterrupt
+
+    with sqlminer.connect(trace=interrupt) as wh:
+        with pytest.raises(KeyboardInterrupt):
+            wh.train(ROWS.replace("> 30", "% 7 > 2"), "y", name="m")
+        assert everything_in(wh.connection)[0] == []
+
+
+def test_ctrl_c_stops_a_long_statement_and_the_connection_lives(wh):
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        wh.train(
+            "SELECT i % 9 AS x, count(*) > 1 AS y FROM range(1000000000000) r(i) GROUP BY 1", "y"
+        )
+    assert everything_in(wh.connection)[0] == []
+
+
+def test_long_work_shows_a_bar_on_stderr_only(capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sqlminer.engines.progress._QUIET_SECONDS", 0)
+    with sqlminer.connect(progress=True, trace=lambda _: threading.Event().wait(0.03)) as wh:
+        wh.train(ROWS, "y")
+    shown = capsys.readouterr()
+    assert "Growing level" in shown.err or "Reading the source" in shown.err
+    assert shown.out == ""
