@@ -16,7 +16,7 @@ class Contender:
 
 
 def race(title, contenders, repeats):
-    """The first contender is ours. Turns alternate, so that a slow spell hits all alike."""
+    """Ratios are to the first contender. Turns alternate, so that a slow spell hits all alike."""
     seconds, qualities = [[] for _ in contenders], {}
     for turn in range(repeats):
         for contender, times in zip(contenders, seconds, strict=True):

@@ -110,7 +110,8 @@ def test_a_full_tree_separates_any_two_rows_that_differ(table):
         create(wh.connection, *table)
         names = [name for name, _, _ in table[0]]
         model = wh.train("t", "y", features=names, exact=True, prune="none", max_leaves=1000)
-        clean = "SELECT if(COLUMNS(*)::VARCHAR IN ('nan', '-nan') AND typeof(COLUMNS(*)) <> 'VARCHAR', NULL, COLUMNS(*)) FROM t"
+        clean = """SELECT if(COLUMNS(*)::VARCHAR IN ('nan', '-nan')
+            AND typeof(COLUMNS(*)) <> 'VARCHAR', NULL, COLUMNS(*)) FROM t"""
         named = ", ".join(f"c{i}" for i in range(len(names)))
         ((best,),) = wh.connection.execute(f"""SELECT sum(most) FROM (SELECT max(n) AS most FROM (
             SELECT {named}, count(*) AS n FROM ({clean}) r({named}, y) GROUP BY {named}, y

@@ -88,7 +88,7 @@ class Warehouse:
         with workspace(self._engine, "Ranking") as space:
             ranking = rank_features(space, source, target, options)
         frame = pd.DataFrame(ranking.rows)
-        frame.attrs = {**ranking.impurity, "left_out": ranking.left_out}
+        frame.attrs.update(ranking.impurity, left_out=ranking.left_out)
         return frame
 
     def model(self, name: str, version: int | None = None) -> Model:

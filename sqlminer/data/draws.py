@@ -14,7 +14,7 @@ from sqlminer.sql.templates import render
 SMALL_TABLE_ROWS = 50_000
 
 _PROBE_ROWS = 20_000
-_RARE_DUPLICATES = 0.01
+_RARE_DUPLICATES = 0.03
 
 
 def with_draws(
@@ -26,8 +26,8 @@ def with_draws(
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
-    probes = filter(None, (floats[:2], rows.columns))
-    if any(_duplicates_are_rare(space, rows, count, columns) for columns in probes):
+    probes = filter(None, (floats[:2], list(rows.inputs.values())))
+    if any(_duplicates_are_rare(space, rows, columns, stratify) for columns in probes):
         return rows.with_query(render("draw_by_hash", rows=rows.query, numbered=False, **shape))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
@@ -40,10 +40,22 @@ def fold_number(folds: int) -> Expr:
     return sql.call("least", sql.cast(fold, "INTEGER"), sql.number(folds - 1))
 
 
-def _duplicates_are_rare(space: Workspace, rows: Labelled, count: int, columns: list[Expr]) -> bool:
-    hashed = render("draw_by_hash", rows=rows.query, columns=columns, numbered=False, seed=0)
-    probed, distinct = space.engine.row(
-        render("count_duplicates", rows=hashed, share=_PROBE_ROWS / count)
+def _duplicates_are_rare(
+    space: Workspace, rows: Labelled, columns: list[Expr], stratify: bool
+) -> bool:
+    hashed = render(
+        "draw_by_hash", rows=rows.query, columns=[*columns, sql.column("y")], numbered=False, seed=0
     )
-    # A probe that is too small has missed a large group of identical rows.
-    return bool(distinct >= (1 - _RARE_DUPLICATES) * probed and probed > 0.97 * _PROBE_ROWS)
+    probe = render(
+        "count_duplicates",
+        rows=rows.query,
+        hashed=hashed,
+        stratify=stratify,
+        probe_rows=_PROBE_ROWS,
+    )
+    return all(
+        # A probe that is too small has missed a large group of identical rows.
+        probed - distinct <= _RARE_DUPLICATES * probed + 1
+        and probed >= expected - 4 * expected**0.5
+        for expected, probed, distinct in space.engine.rows(probe)
+    )

@@ -62,18 +62,17 @@ def file_query(engine: Engine, given: str, expected: Mapping[str, str]) -> tuple
 
 
 def _csv_query(engine: Engine, path: str, expected: Mapping[str, str]) -> Expr:
-    sniffed = engine.columns(render("read_csv", path=path, missing=_MISSING_MARKS, types={}))
+    sniffed = engine.columns(render("read_csv", path=path, missing=_MISSING_MARKS))
     known = {name.casefold(): comparable_type(type_name) for name, type_name in expected.items()}
-    types = {}
+    columns = []
     for column in sniffed:
         # The model knows better that 01 is a code, and what an empty column should hold.
         wanted = known.get(column.name.casefold(), column.type)
-        types[column.name] = wanted if "VARCHAR" in (wanted, column.type) else column.type
-    return render(
-        "read_csv",
-        path=path,
-        missing=_MISSING_MARKS,
-        types=types,
-        text=[name for name, type_name in types.items() if type_name == "VARCHAR"],
-        blank_row=sql.all_of([sql.is_null(sql.column(name)) for name in types]),
-    )
+        type_name = wanted if "VARCHAR" in (wanted, column.type) else column.type
+        value = sql.column(column.name)
+        if type_name != "VARCHAR":
+            is_mark = sql.call("list_contains", sql.array(map(sql.text, _MISSING_MARKS)), value)
+            value = sql.cast(sql.case([(is_mark, sql.null())], value), type_name)
+        columns.append(sql.alias(value, column.name))
+    blank_row = sql.all_of([sql.is_null(sql.column(column.name)) for column in sniffed])
+    return render("read_csv", path=path, columns=columns, blank_row=blank_row)

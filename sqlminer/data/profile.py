@@ -97,7 +97,7 @@ def _scan(
         pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges))
         rows = pilot.take(space, data, sampled).query
         (count,) = space.engine.row(render("count_rows", rows=rows))
-    by_kind = defaultdict(dict[int, Expr])
+    by_kind: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
     for index, feature in enumerate(data.candidates):
         value = feature.value(data.training.inputs[feature.column])
         by_kind[feature.type, feature.ordered][index] = value

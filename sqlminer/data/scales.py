@@ -53,7 +53,7 @@ def threshold_between(low: str, high: str, type_name: str) -> str:
             first = (start / step).to_integral_value(ROUND_CEILING)
             last = (end / step).to_integral_value(ROUND_CEILING) - 1
             if first <= last:
-                found = step * min(max(first, round((start + end) / 2 / step)), last)
+                found = step * min(max(first, ((start + end) / 2 / step).to_integral_value()), last)
                 return _written(found, low, high, type_name)
     return low
 

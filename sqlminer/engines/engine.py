@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -126,10 +127,21 @@ class Engine:
         text = to_text(statement)
         started = time.perf_counter()
         with self._plain_errors(text):
-            result = fetch(self.connection.execute(text))
+            result = self._interruptibly(lambda: fetch(self.connection.execute(text)))
         if self._trace:
             self._trace(Statement(text, time.perf_counter() - started, count(result)))
         return result
+
+    def _interruptibly(self, work: Callable[[], Result]) -> Result:
+        """DuckDB often misses Ctrl-C during a long task, so this thread only waits for it."""
+        with ThreadPoolExecutor(1) as worker:
+            running = worker.submit(work)
+            try:
+                return running.result()
+            finally:
+                while not running.done():
+                    self.connection.interrupt()
+                    wait([running], timeout=0.05)
 
     @contextmanager
     def _plain_errors(self, text: str) -> Iterator[None]:

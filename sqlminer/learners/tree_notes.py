@@ -10,18 +10,17 @@ _BARELY_PRUNED = 0.9
 
 
 def describe_training(
-    tree: Tree, data: Dataset, options: TreeOptions, plan: Plan, growth: Growth
+    tree: Tree, data: Dataset, options: TreeOptions, plan: Plan, growth: Growth, sampled: int
 ) -> list[str]:
     notes = []
     if not plan.sample.is_whole:
-        sampled = growth.sampled_rows
         chosen_on = (
             f"{sampled:,} rows" if options.sample == "all" else f"a sample of {sampled:,} rows"
         )
         notes.append(
             f"Splits were chosen on {chosen_on}; every leaf's figures count all {data.rows:,}."
         )
-    notes.append(_pruning(data, options, plan, growth))
+    notes.append(_pruning(data, options, plan, growth, sampled))
     barely_pruned = len(tree.leaves) >= _BARELY_PRUNED * growth.grown_leaves
     if options.max_leaves is None and growth.was_cut_short and barely_pruned:
         notes.append(
@@ -42,7 +41,7 @@ def describe_training(
     return notes
 
 
-def _pruning(data: Dataset, options: TreeOptions, plan: Plan, growth: Growth) -> str:
+def _pruning(data: Dataset, options: TreeOptions, plan: Plan, growth: Growth, sampled: int) -> str:
     if plan.prune == "none":
         return "Not pruned."
     start = f"Grown to {growth.grown_leaves:,} leaves, then pruned by"
@@ -54,5 +53,5 @@ def _pruning(data: Dataset, options: TreeOptions, plan: Plan, growth: Growth) ->
     if plan.folds:
         return f"{start} {method} with {plan.folds}-fold cross-validation."
     if plan.holds_apart:
-        return f"{start} {method} on {data.rows - growth.sampled_rows:,} rows held apart."
+        return f"{start} {method} on {data.rows - sampled:,} rows held apart."
     return f"{start} {method} on the validation rows."

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlminer.counting.kernel import Kernel
-from sqlminer.counting.statistics import Floats
+from sqlminer.counting.statistics import Floats, Statistics
 from sqlminer.data.target import Target
 from sqlminer.learners.fitted import Candidate
 from sqlminer.learners.options import Pruning
 from sqlminer.trees import losses
 from sqlminer.trees.cost_complexity import collapse_alphas, prune_at, sum_surviving, typical_alphas
+from sqlminer.trees.grower import Growth
 from sqlminer.trees.nodes import Node, recount
 from sqlminer.trees.reduced_error import prune_by_savings
 from sqlminer.trees.tally import Tally
@@ -30,26 +31,30 @@ class Trial:
 @dataclass(frozen=True)
 class Validation:
     trials: list[Trial]
-    rows: Tally
-    """The judging rows as a whole, or all rows if those are a fair sample of them."""
+    mean_square: float
+    """Of the judging rows' numeric target: the part of their loss that no tree changes."""
 
 
 def by_folds(kernel: Kernel, roots: list[Node], everything: Tally) -> Validation:
     judged = {node: held.totals for node, held in recount(kernel, roots, by_fold=True).items()}
-    return Validation([Trial(root, judged) for root in roots], everything)
+    return Validation([Trial(root, judged) for root in roots], everything.mean_square())
 
 
 def by_rows_apart(
-    kernel: Kernel, root: Node, counted: Mapping[Node, Tally], target: Target
+    statistics: Statistics, growth: Growth, counted: Mapping[Node, Tally], target: Target
 ) -> Validation:
     """All rows have been counted anyway, so those outside the sample come by subtraction."""
-    statistics = kernel.statistics
-    class_weights = np.array(target.class_weights or [1.0])
+    root, class_weights = growth.roots[0], np.array(target.class_weights or [1.0])
     judged = {}
     for node in root.walk():
         apart = counted[node].totals(target) - node.totals / statistics.emphasis * class_weights
         judged[node] = apart / (1 - statistics.rates)
-    return Validation([Trial(root, judged)], counted[root])
+    mean_square = 0.0
+    if not target.classes:
+        sampled = statistics.squares(growth.top.node_sums) / statistics.emphasis
+        apart = (counted[root].squares - sampled) / (1 - statistics.rates)
+        mean_square = float(apart[0] / (judged[root][0] or 1.0))
+    return Validation([Trial(root, judged)], mean_square)
 
 
 def prune(
@@ -68,28 +73,26 @@ def prune(
     added = {node: len(node.children) - 1 for node in alphas}
     leaves = 1 + sum_surviving(alphas, added, path).astype(int)
     training = np.maximum(judge.root_loss(root, everything) - sum_surviving(alphas, saved, path), 0)
-    validated = judge.path_losses(root, validation, path) if validation else None
+    validated = judge.path_losses(validation, path) if validation else None
 
     chosen = None
     if method == "cost_complexity":
         if alpha is None and validated is not None:
-            level = validated <= validated.min() + _ROUNDING * validated[-1]
+            level = validated <= validated.min() + _ROUNDING * training[-1]
             alpha = float(path[np.flatnonzero(level)[-1]])
         chosen = int(np.searchsorted(path, alpha or 0.0, "right")) - 1
         prune_at(root, alphas, path[chosen])
     elif method == "reduced_error" and validation:
         judged = validation.trials[0].judged
         loss = losses.errors if target.classes else losses.squared_error
-        scale = judge.weight(judged[root]) * (
-            1 if target.classes else judge.root_loss(root, validation.rows)
-        )
+        scale = judge.weight(judged[root]) * (1 if target.classes else training[-1])
         prune_by_savings(root, losses.savings(root, judged, loss), _ROUNDING * scale)
     return [
         Candidate(
             float(path[i]),
             int(leaves[i]),
             float(training[i]),
-            None if validated is None else float(validated[i]),
+            None if validated is None else max(float(validated[i]), 0.0),
             i == chosen,
         )
         for i in range(len(path))
@@ -112,13 +115,16 @@ class _Judge:
 
     def root_loss(self, root: Node, rows: Tally) -> float:
         totals = rows.totals(self._target)
-        return max(self._loss(root.totals, totals) + rows.squares, 0.0) / self.weight(totals)
+        return max(self._loss(root.totals, totals) / self.weight(totals) + rows.mean_square(), 0.0)
 
-    def path_losses(self, root: Node, validation: Validation, path: Floats) -> Floats:
-        saved, weight = np.zeros(len(path)), 0.0
+    def path_losses(self, validation: Validation, path: Floats) -> Floats:
+        loss, weight = np.zeros(len(path)), 0.0
         for trial in validation.trials:
-            alphas = collapse_alphas(trial.root, self.own_savings(trial.root))
-            savings = losses.savings(trial.root, trial.judged, self._loss)
-            saved += sum_surviving(alphas, savings, typical_alphas(path))
-            weight += self.weight(trial.judged[trial.root])
-        return np.maximum(self.root_loss(root, validation.rows) - saved / (weight or 1.0), 0)
+            root = trial.root
+            alphas = collapse_alphas(root, self.own_savings(root))
+            saved = sum_surviving(
+                alphas, losses.savings(root, trial.judged, self._loss), typical_alphas(path)
+            )
+            loss += self._loss(root.totals, trial.judged[root]) - saved
+            weight += self.weight(trial.judged[root])
+        return loss / (weight or 1.0) + validation.mean_square

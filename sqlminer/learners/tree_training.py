@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from msgspec.structs import replace
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import statistics_for
@@ -22,7 +21,7 @@ from sqlminer.learners.tree_validation import open_validation, validate_on
 from sqlminer.trees.error_based import collapse, prune_by_error
 from sqlminer.trees.grower import grow
 from sqlminer.trees.nodes import Node
-from sqlminer.trees.publishing import publish
+from sqlminer.trees.publishing import publish, with_vocabulary
 from sqlminer.trees.tally import Tally, tally
 
 
@@ -54,20 +53,21 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
     elif plan.folds:
         validation = tree_pruning.by_folds(kernel, growth.roots[1:], counted[root])
     elif plan.holds_apart:
-        validation = tree_pruning.by_rows_apart(kernel, root, counted, target)
+        validation = tree_pruning.by_rows_apart(statistics, growth, counted, target)
     path = tree_pruning.prune(root, target, plan.prune, counted[root], validation, options.alpha)
     if counted[root].rows.sum() < data.rows and len(list(root.walk())) < len(counted):
         # A row that was blended at a split which is now gone has a single rule again.
         counted = tally(space, root, profile.bins, target, data.units, data.training)
 
     tree = publish(root, profile.bins, target, node_figures(root, counted, data, recipe.criterion))
-    tree = replace(tree, seen_missing=growth.seen_missing)
+    tree = with_vocabulary(tree, profile.bins, growth.top)
+    sampled_rows = int(statistics.sampled_rows(growth.top.node_sums)[0])
     every_row_has_a_rule = counted[root].rows.sum() == data.rows
     return Fit(
         predictor=tree,
         baseline=float(np.argmax(data.class_sizes)) if target.classes else tree.mean(0),
         left_out=profile.left_out,
-        notes=profile.notes + describe_training(tree, data, options, plan, growth),
+        notes=profile.notes + describe_training(tree, data, options, plan, growth, sampled_rows),
         path=path,
         scored=scored_leaves(tree, root, counted) if every_row_has_a_rule else None,
     )

@@ -36,4 +36,4 @@ def validate_on(
             "Give validation rows that are labelled as the training rows are."
         )
     judged = {node: each.totals(target) for node, each in counted.items()}
-    return Validation([Trial(root, judged)], counted[root])
+    return Validation([Trial(root, judged)], counted[root].mean_square())

@@ -26,6 +26,16 @@ class Among(Struct, frozen=True, tag="among", omit_defaults=True):
 
 Condition = Between | Among
 
+_SHORT_LIST = 4
+
+
+class Seen(Struct, frozen=True, omit_defaults=True):
+    """What training saw of a feature: missing values, categories, and pooled rare ones."""
+
+    missing: bool = False
+    values: tuple[str, ...] = ()
+    rare: bool = False
+
 
 def both(upper: Condition, lower: Condition) -> Condition:
     """Merges two conditions on one feature, `lower` being further down a path."""
@@ -68,26 +78,44 @@ def condition_sql(
     return sql.all_of(known)
 
 
-def condition_text(condition: Condition, feature: Feature, *, mention_missing: bool) -> str:
+def condition_text(condition: Condition, feature: Feature, seen: Seen) -> str:
+    """In terms of the values that training saw. The SQL also says where all others go."""
     name = printable(feature.name)
     if isinstance(condition, Between):
-        above, up_to = condition.above, condition.up_to
-        if above is not None:
-            known = f"{name} > {above}" if up_to is None else f"{above} < {name} <= {up_to}"
-        else:
-            known = f"{name} is known" if up_to is None else f"{name} <= {up_to}"
-    elif condition.values:
-        is_text = kind_of(feature.type) is Kind.TEXT
-        values = [f"'{printable(value)}'" if is_text else value for value in condition.values]
-        if len(values) == 1:
-            known = f"{name} {'!=' if condition.negated else '='} {values[0]}"
-        else:
-            known = f"{name} {'NOT IN' if condition.negated else 'IN'} ({', '.join(values)})"
-    elif condition.negated:
-        known = f"{name} is known"
+        cases = [_range_text(condition, name)]
+    elif condition.negated and not condition.values:
+        cases = [f"{name} is known"]
     else:
-        return f"{name} is missing"
-    return f"{known} or missing" if condition.missing and mention_missing else known
+        cases = _category_text(condition, feature, seen)
+    if condition.missing and (seen.missing or not cases):
+        cases.append("missing" if cases else f"{name} is missing")
+    return " or ".join(cases)
+
+
+def _range_text(condition: Between, name: str) -> str:
+    above, up_to = condition.above, condition.up_to
+    if above is None:
+        return f"{name} is known" if up_to is None else f"{name} <= {up_to}"
+    return f"{name} > {above}" if up_to is None else f"{above} < {name} <= {up_to}"
+
+
+def _category_text(condition: Among, feature: Feature, seen: Seen) -> list[str]:
+    name, values, negated = printable(feature.name), condition.values, condition.negated
+    rare = []
+    if negated:
+        listed = set(values)
+        others = tuple(value for value in seen.values if value not in listed)
+        if not others:
+            return [f"{name} is rare"]
+        if len(others) <= max(len(values), _SHORT_LIST):
+            values, negated, rare = others, False, ["rare"] * seen.rare
+    if not values:
+        return []
+    is_text = kind_of(feature.type) is Kind.TEXT
+    shown = [f"'{printable(value)}'" if is_text else value for value in values]
+    if len(shown) == 1:
+        return [f"{name} {'!=' if negated else '='} {shown[0]}", *rare]
+    return [f"{name} {'NOT IN' if negated else 'IN'} ({', '.join(shown)})", *rare]
 
 
 def printable(text: str) -> str:

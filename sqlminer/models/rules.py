@@ -52,7 +52,9 @@ def outcome_text(tree: Tree, index: int) -> str:
 def rule_text(tree: Tree, rule: Rule) -> str:
     parts = [tree.describe(condition) for condition in rule.conditions]
     if len(parts) > 1:
-        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+        parts = [
+            f"({part})" if part.endswith((" or missing", " or rare")) else part for part in parts
+        ]
     name = printable(tree.target.expression)
     subject = name if name.isidentifier() else f"({name})"
     return f"IF {' AND '.join(parts) or 'TRUE'} THEN {subject} = {outcome_text(tree, rule.leaf)}"

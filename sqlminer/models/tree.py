@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sqlminer.data.features import Feature
 from sqlminer.data.target import Target
-from sqlminer.models.conditions import Condition, condition_text
+from sqlminer.models.conditions import Condition, Seen, condition_text
 
 
 class TreeNode(Struct, frozen=True, omit_defaults=True):
@@ -26,8 +26,8 @@ class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):
     features: tuple[Feature, ...]
     nodes: tuple[TreeNode, ...]
     """Each node comes before its children, and leaves come in the order of their rule_id."""
-    seen_missing: tuple[int, ...] = ()
-    """The features that had missing values in training."""
+    seen: dict[int, Seen] = {}
+    """For each feature that is tested."""
     blends: bool = False
     """A row that meets no branch's condition gets a blend of all the branches."""
 
@@ -66,9 +66,7 @@ class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):
 
     def describe(self, condition: Condition) -> str:
         feature = self.features[condition.feature]
-        return condition_text(
-            condition, feature, mention_missing=condition.feature in self.seen_missing
-        )
+        return condition_text(condition, feature, self.seen[condition.feature])
 
     def informed(self, index: int) -> TreeNode:
         """The node itself or, if no training row came here, its nearest ancestor with rows."""

@@ -17,7 +17,7 @@ def summary(entry: Entry) -> str:
     parts = {"training": trained.training} | (
         {"holdout": trained.holdout} if trained.holdout else {}
     )
-    notes = [*trained.notes, *_missing_note(tree)]
+    notes = [*trained.notes, *_unseen_note(tree)]
     sections = [
         _heading(entry),
         "\n".join(_tree_lines(tree, 0, "")),
@@ -30,7 +30,7 @@ def summary(entry: Entry) -> str:
 
 def rules_text(tree: Tree) -> str:
     lines = [f"{r.rule_id}. {rule_text(tree, r)}  {_figures(tree, r.leaf)}" for r in rules_of(tree)]
-    return "\n".join(lines + _missing_note(tree))
+    return "\n".join(lines + _unseen_note(tree))
 
 
 def evaluation_text(figures: Figures) -> str:
@@ -103,11 +103,14 @@ def _figures(tree: Tree, leaf: int) -> str:
     return f"[{', '.join(parts)}]"
 
 
-def _missing_note(tree: Tree) -> list[str]:
-    unseen = set(tree.used_features) - {tree.features[index] for index in tree.seen_missing}
-    if tree.blends or not unseen:
+def _unseen_note(tree: Tree) -> list[str]:
+    if tree.blends:
+        return ["A row that lacks a tested value gets a blend of the branches."]
+    if all(seen.missing and not seen.values for seen in tree.seen.values()):
         return []
-    return ["In a column that had none in training, a missing value follows the larger branch."]
+    return [
+        "New categories, and missing values not shown, follow rare values or the larger branch."
+    ]
 
 
 def _listing(title: str, items: list[str]) -> str:

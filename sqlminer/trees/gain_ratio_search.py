@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import SPREAD, Split
@@ -65,7 +66,7 @@ class GainRatioSearch:
             for node, feature in enumerate(first_best_column(ratios, TOLERANCE).tolist())
         ]
 
-    def _enters_average(self) -> Floats:
+    def _enters_average(self) -> NDArray[np.bool_]:
         limit = _MANY_VALUES_PER_ROW * self.training_rows - TOLERANCE
         usual = np.array([isinstance(b, Ranges) or len(b.values) < limit for b in self.bins])
         return usual if usual.any() else ~usual

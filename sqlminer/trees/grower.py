@@ -38,9 +38,8 @@ class Growth:
     was_cut_short: bool
     """Whether `max_leaves` kept a leaf from splitting."""
     grown_leaves: int
-    sampled_rows: int
-    seen_missing: tuple[int, ...]
-    """The features that have missing values."""
+    top: Histograms
+    """The histograms of the tree on all staged rows, at its root."""
 
 
 def grow(
@@ -55,8 +54,7 @@ def grow(
     level = kernel.count_roots(folds)
     totals, rows = statistics.totals(level.node_sums), statistics.rows(level.node_sums)
     roots = [Node(totals[:, root], float(rows[root])) for root in range(level.nodes)]
-    sampled_rows = int(statistics.sampled_rows(level.node_sums)[0])
-    seen_missing = np.flatnonzero(level.codes[level.starts[: len(kernel.staged.bins)]] == 0)
+    top = level.part(0, 1)
     nodes = roots
     proposals: dict[Node, Proposal] = {}
     accepted: set[Node] = set()
@@ -88,7 +86,7 @@ def grow(
         _remove_useless_splits(root, criterion)
     leaves = roots[0].leaves()
     cut_short = any(leaf in proposals and leaf not in accepted for leaf in leaves)
-    return Growth(roots, cut_short, len(leaves), sampled_rows, tuple(seen_missing.tolist()))
+    return Growth(roots, cut_short, len(leaves), top)
 
 
 def _search_in_parts(search: Search, level: Histograms) -> list[Proposal | None]:

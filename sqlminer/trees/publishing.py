@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import SPREAD, Split
 from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.target import Target
-from sqlminer.models.conditions import Among, Between, Condition
+from sqlminer.models.conditions import Among, Between, Condition, Seen
 from sqlminer.models.tree import Tree, TreeNode
 from sqlminer.trees.nodes import Node
 
@@ -28,6 +29,19 @@ def publish(
             conditions = branch_conditions(node.split, bins[node.split.feature])
             places |= {c: (index, each) for c, each in zip(node.children, conditions, strict=True)}
     return Tree(target, tuple(b.feature for b in bins), tuple(nodes), blends=blends)
+
+
+def with_vocabulary(tree: Tree, bins: list[Bins], top: Histograms) -> Tree:
+    """Adds what training saw of each feature that the tree tests; `top` is the root's counts."""
+    seen = {}
+    for index in sorted({node.condition.feature for node in tree.nodes if node.condition}):
+        codes, each = top.codes[top.segment(0, index)], bins[index]
+        seen[index] = Seen(missing=bool(codes[0] == 0))
+        if isinstance(each, Categories):
+            seen[index] = replace(
+                seen[index], values=each.values, rare=bool(codes[-1] == each.pool)
+            )
+    return replace(tree, seen=seen)
 
 
 def branch_conditions(split: Split, bins: Bins) -> list[Condition]:

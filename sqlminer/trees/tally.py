@@ -37,12 +37,15 @@ class Tally:
 
     def totals(self, target: Target) -> Floats:
         if target.classes:
-            return self.weights * np.array(target.class_weights)
+            return np.multiply(self.weights, target.class_weights)
         return np.array([self.weights[0], float(self.amount)])
 
     def offset(self) -> Fraction:
         """The mean's distance from the centre."""
         return self.amount / Fraction(self.weights[0]) if self.weights[0] else Fraction(0)
+
+    def mean_square(self) -> float:
+        return self.squares / float(self.weights.sum())
 
     def scatter(self) -> float:
         """The squared error about the node's own mean."""

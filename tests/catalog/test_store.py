@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
+from sqlminer.warehouse_samples import load_textbook
 
 import sqlminer
-from sqlminer.warehouse_samples import load_textbook
 from tests.agreement import refused
 
 

@@ -5,9 +5,9 @@ import sys
 
 import duckdb
 import pytest
+from sqlminer.warehouse_samples import load_flights, load_retail
 
 from sqlminer.cli.main import main
-from sqlminer.warehouse_samples import load_flights, load_retail
 
 
 @pytest.fixture
@@ -105,12 +105,14 @@ def test_the_demo_can_be_run_twice_into_one_file(cli):
 def test_late_flights_from_table_to_a_view_that_plain_duckdb_reads(cli):
     with duckdb.connect("shop.duckdb") as con:
         load_flights(con)
-    train = "train shop.duckdb --from flight_facts --target 'arr_delay > 15' --name late --holdout 'month >= 10' --set exclude=month --json"
+    train = "train shop.duckdb --from flight_facts --target 'arr_delay > 15' --name late"
+    train += " --holdout 'month >= 10' --set exclude=month --json"
     assert json.loads(cli(train + " --set max_depth=4").out)["holdout"]["auc"] >= 0.645
     cli(train + " --set max_leaves=8")
     assert cli("rules shop.duckdb late").out.count("IF ") >= 6
     cli("score shop.duckdb late --from flight_facts --view late_flights")
-    query = "import duckdb; print(duckdb.connect('shop.duckdb').sql('SELECT count(prediction) FROM late_flights').fetchall())"
+    query = "SELECT count(prediction) FROM late_flights"
+    script = f"import duckdb; print(duckdb.connect('shop.duckdb').sql({query!r}).fetchall())"
     assert (
-        subprocess.check_output([sys.executable, "-c", query], text=True).strip() == "[(336776,)]"
+        subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[(336776,)]"
     )

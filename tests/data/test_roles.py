@@ -65,7 +65,8 @@ def test_a_leak_is_named_and_an_honest_model_is_not_accused(retail):
 
 
 def test_holdout_rows_influence_nothing(retail):
-    tampered = "SELECT * REPLACE (if(region = 'west', NOT churned, churned) AS churned, if(region = 'west', 999, age) AS age) FROM customers"
+    tampered = """SELECT * REPLACE (if(region = 'west', NOT churned, churned) AS churned,
+        if(region = 'west', 999, age) AS age) FROM customers"""
     first, second = (
         retail.train(s, "churned", holdout="region = 'west'") for s in ("customers", tampered)
     )

@@ -35,7 +35,8 @@ def test_every_kind_of_source_gives_the_same_tree(retail, run, tmp_path):
 
 def test_a_random_source_is_read_once(wh):
     model = wh.train(
-        "SELECT random() AS x, x > 0.5 AS y FROM range(200000) WHERE random() < 0.5", "y"
+        "SELECT x, x > 0.5 AS y FROM (SELECT random() AS x FROM range(200000)) WHERE random() < 0.5",
+        "y",
     )
     assert model.rules().rows.sum() == model.rows
 

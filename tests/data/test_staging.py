@@ -18,8 +18,13 @@ from sqlminer.sql.templates import render
 
 
 @settings(max_examples=40)
-@given(st.integers(0, 99), st.sampled_from(["normal", "lognormal", "standard_cauchy", "uniform"]),
-       st.sampled_from([0, -1e3, 1e9]), st.sampled_from([1e-5, 1, 1e20]), st.sampled_from(["FLOAT", "DOUBLE"]))  # fmt: skip
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["normal", "lognormal", "standard_cauchy", "uniform"]),
+    st.sampled_from([0, -1e3, 1e9]),
+    st.sampled_from([1e-5, 1, 1e20]),
+    st.sampled_from(["FLOAT", "DOUBLE"]),
+)
 def test_codes_are_exact_at_and_around_every_edge(seed, shape, centre, scale, type_name):
     dtype = np.float32 if type_name == "FLOAT" else np.float64
     draws = getattr(np.random.default_rng(seed), shape)(size=12_000) * scale + centre

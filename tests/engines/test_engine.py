@@ -47,13 +47,13 @@ def test_a_locked_database_is_named(file):
 
 def test_a_users_connection_keeps_its_settings_and_its_transaction():
     con = duckdb.connect()
-    settings = con.execute("FROM duckdb_settings()").fetchall()
+    settings = con.execute("SELECT name, value FROM duckdb_settings()").fetchall()
     con.execute(f"BEGIN; CREATE TABLE t AS {ROWS.replace('2000', '99000')}")
     with sqlminer.connect(con, progress=True) as wh:
         wh.train("t", "y", name="m").create_view("t", "v")
     con.execute("ROLLBACK")
     assert everything_in(con)[0] == []
-    assert con.execute("FROM duckdb_settings()").fetchall() == settings
+    assert con.execute("SELECT name, value FROM duckdb_settings()").fetchall() == settings
 
 
 @pytest.mark.parametrize("statement", range(4, 40, 5))
@@ -75,7 +75,7 @@ def test_ctrl_c_stops_a_long_statement_and_the_connection_lives(wh):
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         wh.train(
-            "SELECT i % 9 AS x, count(*) > 1 AS y FROM range(1000000000000) r(i) GROUP BY 1", "y"
+            "SELECT i % 9 AS x, count(*) > 1 AS y FROM range(20000000000) r(i) GROUP BY 1", "y"
         )
     assert everything_in(wh.connection)[0] == []
 

@@ -69,8 +69,8 @@ def test_regression_tree_its_path_and_importance_match(wh, table):
 
 
 def test_missing_values_take_the_same_learned_side(wh, table):
-    table.loc[(table.grade == 2) & (table.d > 0), "a"] = np.nan
-    table.loc[(table.grade == 0) & (table.d > 0.5), "c"] = np.nan
+    table.loc[(table.amount + table.w > 2.5), "a"] = np.nan
+    table.loc[(table.amount + table.w < 0.5), "c"] = np.nan
     features = table[list("abcd")]
     model = wh.train(table, "grade", features=list("abcd"), exact=True, prune="none", max_leaves=9)
     oracle = DecisionTreeClassifier(max_leaf_nodes=9, random_state=0).fit(features, table.grade)
