@@ -22,6 +22,7 @@ from sqlminer.sql.templates import render
 # Lets the engine count into a plain array, with no hashing, for keys of up to this many bits.
 _DIRECT_KEY_BITS = 18
 _FEW_ROWS = 50_000
+_ROWS_PER_CELL_APART = 5_000
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,9 @@ class Kernel:
                 render("histograms_of_few_rows", cells=cells, fields=fields, **shape)
             )
         cells = self._space.store(cells)
+        shape["apart"] = (
+            self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * statistics.classes
+        )
         with engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
             found = engine.arrays(
                 render("histograms", cells=cells, fields=self._fields, sizes=sizes, **shape)

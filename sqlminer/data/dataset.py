@@ -42,6 +42,10 @@ class Dataset:
     """Their total weight."""
 
     @property
+    def class_shares(self) -> tuple[float, ...]:
+        return tuple((self.class_sizes / self.class_sizes.sum()).tolist())
+
+    @property
     def rows(self) -> int:
         return int(self.class_rows.sum())
 
@@ -53,10 +57,11 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     rows, holdout = _split_by_condition(engine, _read_once(space, source, roles), options)
     census = take_census(engine, rows, source.label, target, roles.weight)
     rows = rows.usable()
-    distinct = _count_target_values(engine, rows)
+    distinct, rarest = _count_target_values(engine, rows)
     has_classes = targets.is_classification(target, roles.target_type, distinct, options.task)
     floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
-    rows = with_draws(space, rows, census.usable, floats, stratify=has_classes, seed=options.seed)
+    smallest = rarest if has_classes else None
+    rows = with_draws(space, rows, census.usable, floats, rarest=smallest, seed=options.seed)
     if isinstance(options.holdout, float):
         rows, holdout = _split_by_share(engine, rows, options.holdout)
 
@@ -127,12 +132,14 @@ def _require_both(engine: Engine, training: Labelled, holdout: Labelled, asked: 
         )
 
 
-def _count_target_values(engine: Engine, rows: Labelled) -> int:
-    """Exact up to MAX_CLASSES. The estimate spares a huge GROUP BY on a numeric target."""
+def _count_target_values(engine: Engine, rows: Labelled) -> tuple[int, int]:
+    """The distinct values and the rows of the rarest, both exact up to MAX_CLASSES values."""
+    # The estimate spares a huge GROUP BY on a numeric target.
     (estimate,) = engine.row(render("count_target_values", rows=rows.query, exact=False))
     if estimate > 4 * MAX_CLASSES:
-        return int(estimate)
-    return int(engine.row(render("count_target_values", rows=rows.query, exact=True))[0])
+        return estimate, 1
+    distinct, rarest = engine.row(render("count_target_values", rows=rows.query, exact=True))
+    return distinct, rarest
 
 
 def _count_classes(

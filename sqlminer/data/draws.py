@@ -18,16 +18,26 @@ _RARE_DUPLICATES = 0.03
 
 
 def with_draws(
-    space: Workspace, rows: Labelled, count: int, floats: list[Expr], *, stratify: bool, seed: int
+    space: Workspace,
+    rows: Labelled,
+    count: int,
+    floats: list[Expr],
+    *,
+    rarest: int | None,
+    seed: int,
 ) -> Labelled:
-    """`count` is the number of rows, and `floats` are their floating-point columns."""
+    """`count` is the number of rows, and `rarest` that of the smallest class, if any.
+
+    `floats` are the floating-point columns.
+    """
+    stratify = rarest is not None
     shape = {"columns": rows.columns, "seed": seed}
     if count <= SMALL_TABLE_ROWS:
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
     probes = filter(None, (floats[:2], list(rows.inputs.values())))
-    if any(_duplicates_are_rare(space, rows, columns, stratify) for columns in probes):
+    if any(_duplicates_are_rare(space, rows, columns, count, rarest) for columns in probes):
         return rows.with_query(render("draw_by_hash", rows=rows.query, numbered=False, **shape))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
@@ -41,7 +51,7 @@ def fold_number(folds: int) -> Expr:
 
 
 def _duplicates_are_rare(
-    space: Workspace, rows: Labelled, columns: list[Expr], stratify: bool
+    space: Workspace, rows: Labelled, columns: list[Expr], count: int, rarest: int | None
 ) -> bool:
     hashed = render(
         "draw_by_hash", rows=rows.query, columns=[*columns, sql.column("y")], numbered=False, seed=0
@@ -50,8 +60,9 @@ def _duplicates_are_rare(
         "count_duplicates",
         rows=rows.query,
         hashed=hashed,
-        stratify=stratify,
+        stratify=rarest is not None,
         probe_rows=_PROBE_ROWS,
+        most=min(1.0, _PROBE_ROWS / (rarest or count)),
     )
     return all(
         # A probe that is too small has missed a large group of identical rows.

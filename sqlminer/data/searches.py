@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sqlminer.data.bins import Ranges
 from sqlminer.sql.types import NUMBERS, kind_of
 
-_CELLS_PER_EDGE = 4
+_CELLS_PER_EDGE = 6
 _GRID_COST_IN_STEPS = 2
 # Far more than the engine's rounding can move a value or its cell.
 _SLACK = 1e-12
@@ -21,11 +21,15 @@ _SLACK = 1e-12
 
 @dataclass(frozen=True)
 class Grid:
-    """x falls in cell round(half * z / (scale + |z|)) + half, where z = x - centre."""
+    """x falls in cell round(slope * f(x - centre) + first), counted from 1.
+
+    f(z) is z or, for long tails, z / (|z| + scale). Outside the cells, x is beyond every edge.
+    """
 
     centre: float
-    scale: float
-    half: int
+    scale: float | None
+    slope: float
+    first: float
     first_codes: NDArray[np.int64]
 
 
@@ -44,25 +48,28 @@ def plan_search(bins: Ranges) -> Search:
     if not np.abs(edges).max() < 1e100:
         return best
     slack = np.abs(edges) * (1e-6 if bins.feature.type == "FLOAT" else _SLACK)
-    least, lower, median, upper = edges[[0, len(edges) // 4, len(edges) // 2, -len(edges) // 4]]
-    # The first suits a bell; the others suit long tails.
-    shapes = [(median, upper - lower), (least, median - least), (lower, upper - lower)]
-    gridded = [_on_grid(edges, slack, *shape) for shape in shapes if shape[1] > 1e-100]
-    fewest = min(gridded, key=lambda search: search.steps, default=best)
+    least, lower, median = edges[[0, len(edges) // 4, len(edges) // 2]].tolist()
+    spread = float(edges[-len(edges) // 4]) - lower
+    if min(spread, lower - least) < 1e-100:
+        return best
+    shapes = [(least, None), (median, spread), (least, median - least), (least, lower - least)]
+    fewest = min((_on_grid(edges, slack, *shape) for shape in shapes), key=lambda s: s.steps)
     return fewest if fewest.steps + _GRID_COST_IN_STEPS < best.steps else best
 
 
 def _on_grid(
-    edges: NDArray[np.float64], slack: NDArray[np.float64], centre: float, scale: float
+    edges: NDArray[np.float64], slack: NDArray[np.float64], centre: float, scale: float | None
 ) -> Search:
-    half = _CELLS_PER_EDGE * len(edges) // 2
-
-    def cells(values: NDArray[np.float64], nudge: float) -> NDArray[np.float64]:
+    def bent(values: NDArray[np.float64]) -> NDArray[np.float64]:
         z = values - centre
-        return np.rint(half * (z / (scale + np.abs(z)) + nudge)) + half
+        return z if scale is None else z / (np.abs(z) + scale)
 
-    every_cell = np.arange(2 * half + 1)
-    surely_below = np.searchsorted(cells(edges + slack, _SLACK), every_cell, "left")
-    possibly_below = np.searchsorted(cells(edges - slack, -_SLACK), every_cell, "right")
+    cells = _CELLS_PER_EDGE * len(edges)
+    lowest, highest = bent(edges - slack), bent(edges + slack)
+    slope = float((cells - 1) / (highest.max() - lowest.min()))
+    first = float(1 - slope * lowest.min())
+    every_cell = np.arange(1, cells + 1)
+    surely_below = np.searchsorted(np.rint(slope * highest + first + 1e-6), every_cell, "left")
+    possibly_below = np.searchsorted(np.rint(slope * lowest + first - 1e-6), every_cell, "right")
     steps = int((possibly_below - surely_below).max()).bit_length()
-    return Search(steps, Grid(float(centre), float(scale), half, surely_below + 1))
+    return Search(steps, Grid(centre, scale, slope, first, surely_below + 1))

@@ -9,7 +9,7 @@ from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.models.binding import bind, expected_types
-from sqlminer.models.tree_sql import tree_scoring
+from sqlminer.models.predictor import scoring_of
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.names import unused_prefix
@@ -34,7 +34,7 @@ def scoring_query(space: Workspace, entry: Entry, source: Source, layout: Layout
     predictor = entry.trained.predictor
     names = [column.name for column in source.columns]
     inputs = bind(space.engine, source, predictor.used_features)
-    scoring = tree_scoring(predictor, inputs, unused_prefix(names))
+    scoring = scoring_of(predictor, inputs, unused_prefix(names))
     outputs = {layout.prefix + n: value for n, value in scoring.outputs(predictor.target).items()}
     if layout.keep is not None:
         asked = [layout.keep] if isinstance(layout.keep, str) else layout.keep

@@ -50,6 +50,7 @@ class Engine:
         self.connection = connection
         self.progress = Progress(connection, show_progress)
         self._trace = trace
+        self._worker = ThreadPoolExecutor(1)
 
     def run(self, statement: Expr) -> None:
         self._execute(statement, lambda result: result.fetchall(), lambda _: 0)
@@ -134,14 +135,13 @@ class Engine:
 
     def _interruptibly(self, work: Callable[[], Result]) -> Result:
         """DuckDB often misses Ctrl-C during a long task, so this thread only waits for it."""
-        with ThreadPoolExecutor(1) as worker:
-            running = worker.submit(work)
-            try:
-                return running.result()
-            finally:
-                while not running.done():
-                    self.connection.interrupt()
-                    wait([running], timeout=0.05)
+        running = self._worker.submit(work)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                self.connection.interrupt()
+                wait([running], timeout=0.05)
 
     @contextmanager
     def _plain_errors(self, text: str) -> Iterator[None]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from sqlminer.metrics.evaluation import Figures
-from sqlminer.models.tree import Tree
+from sqlminer.metrics.evaluation import Baseline, Figures
+from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr
 
 
@@ -22,8 +22,8 @@ class Candidate(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Fit:
-    predictor: Tree
-    baseline: float
+    predictor: Predictor
+    baseline: Baseline
     left_out: dict[str, str]
     notes: list[str]
     path: list[Candidate]
@@ -35,9 +35,8 @@ class Trained(Struct, frozen=True, kw_only=True):
     algorithm: str
     source: str
     options: dict[str, Any]
-    predictor: Tree
-    baseline: float
-    """What to predict with no model: the training mean, or the index of the largest class."""
+    predictor: Predictor
+    baseline: Baseline
     rows: int
     skipped_rows: int
     left_out: dict[str, str]

@@ -16,8 +16,7 @@ from sqlminer.learners.options import parse_options
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.metrics.scored import labelled_for, scored_rows
-from sqlminer.models.tree import Tree
-from sqlminer.models.tree_sql import tree_scoring
+from sqlminer.models.predictor import Predictor, scoring_of
 from sqlminer.sql.expressions import Expr
 
 _ALMOST_PERFECT = 0.95
@@ -62,8 +61,8 @@ def evaluate_on(space: Workspace, trained: Trained, source: Source) -> Figures:
     return measure(space, _scored(predictor, rows), predictor.target, trained.baseline)
 
 
-def _scored(predictor: Tree, rows: Labelled) -> Expr:
-    return scored_rows(tree_scoring(predictor, rows.inputs, "_"), predictor.target, rows)
+def _scored(predictor: Predictor, rows: Labelled) -> Expr:
+    return scored_rows(scoring_of(predictor, rows.inputs, "_"), predictor.target, rows)
 
 
 def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> Figures | None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import statistics_for
 from sqlminer.data.dataset import Dataset
@@ -65,7 +63,7 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
     every_row_has_a_rule = counted[root].rows.sum() == data.rows
     return Fit(
         predictor=tree,
-        baseline=float(np.argmax(data.class_sizes)) if target.classes else tree.mean(0),
+        baseline=data.class_shares if target.classes else (tree.mean(0),),
         left_out=profile.left_out,
         notes=profile.notes + describe_training(tree, data, options, plan, growth, sampled_rows),
         path=path,

@@ -17,6 +17,9 @@ from sqlminer.sql.types import as_text
 if TYPE_CHECKING:
     import pandas as pd
 
+Baseline = tuple[float, ...]
+"""What is known with no model: the training rows' share of each class, or their mean alone."""
+
 
 class Figures(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Those that do not apply to the task, or are undefined on these rows, are None."""
@@ -33,10 +36,11 @@ class Figures(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The confusion matrix, as the places in `labels` of actual and predicted, and a weight."""
 
 
-def measure(space: Workspace, scored: Expr, target: Target, baseline: float) -> Figures:
-    """`baseline` is the training mean, or the index of the largest training class."""
+def measure(space: Workspace, scored: Expr, target: Target, baseline: Baseline) -> Figures:
     if not target.classes:
-        rows, rmse, plain = space.engine.row(render("number_quality", scored=scored, mean=baseline))
+        rows, rmse, plain = space.engine.row(
+            render("number_quality", scored=scored, mean=baseline[0])
+        )
         return Figures(rows=rows, rmse=rmse, baseline_rmse=plain)
     shares = [sql.column("p" + str(index)) for index in range(len(target.classes))]
     groups = space.store(
@@ -50,7 +54,7 @@ def measure(space: Workspace, scored: Expr, target: Target, baseline: float) -> 
         )
     )
     rows, accuracy, plain, labels = space.engine.row(
-        render("class_quality", groups=groups, majority=int(baseline))
+        render("class_quality", groups=groups, majority=baseline.index(max(baseline)))
     )
     if labels > 2 * MAX_CLASSES:
         raise DataError(
