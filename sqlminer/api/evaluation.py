@@ -8,7 +8,7 @@ import msgspec
 
 from sqlminer.data.target import Target
 from sqlminer.metrics.evaluation import Figures, confusion_frame
-from sqlminer.report.text import evaluation_text
+from sqlminer.report.quality import evaluation_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,15 +1,12 @@
 """Models and their quality as plain text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from sqlminer.catalog.store import Entry
-from sqlminer.metrics.evaluation import Figures
 from sqlminer.models.conditions import printable
 from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
 from sqlminer.models.tree import Tree
-from sqlminer.report.tables import aligned
-
-_MOST_LABELS_SHOWN = 12
+from sqlminer.report.quality import quality_table
 
 
 def summary(entry: Entry) -> str:
@@ -31,33 +28,6 @@ def summary(entry: Entry) -> str:
 def rules_text(tree: Tree) -> str:
     lines = [f"{r.rule_id}. {rule_text(tree, r)}  {_figures(tree, r.leaf)}" for r in rules_of(tree)]
     return "\n".join(lines + _unseen_note(tree))
-
-
-def evaluation_text(figures: Figures) -> str:
-    text = quality_table({"model": figures})
-    if not 0 < len(figures.labels) <= _MOST_LABELS_SHOWN:
-        return text
-    cells = {(actual, predicted): weight for actual, predicted, weight in figures.cells}
-    places, labels = range(len(figures.labels)), list(map(printable, figures.labels))
-    rows = [[labels[a], *(f"{cells.get((a, p), 0):,.10g}" for p in places)] for a in places]
-    return text + "\n\n" + aligned([["actual \\ predicted", *labels], *rows])
-
-
-def quality_table(parts: Mapping[str, Figures]) -> str:
-    def shown(value: float | None, digits: str = ".4f") -> str:
-        return "-" if value is None else format(value, digits)
-
-    rows = []
-    for name, f in parts.items():
-        if f.rmse is None:
-            header = ["", "rows", "accuracy", "majority baseline", "AUC"]
-            rows.append(
-                [name, f"{f.rows:,}", *map(shown, (f.accuracy, f.baseline_accuracy, f.auc))]
-            )
-        else:
-            header = ["", "rows", "RMSE", "mean baseline"]
-            rows.append([name, f"{f.rows:,}", shown(f.rmse, ".6g"), shown(f.baseline_rmse, ".6g")])
-    return aligned([header, *rows])
 
 
 def _heading(entry: Entry) -> str:
