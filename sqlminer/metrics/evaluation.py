@@ -1,51 +1,37 @@
-"""The quality of a model on some rows, beside the baseline's. Every figure is computed in SQL."""
+"""Measures a model on some rows, beside the baseline. Rows are summed in SQL, and never fetched."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from msgspec import Struct
+import math
+import sys
+from collections.abc import Sequence
+from statistics import fmean
 
 from sqlminer.data.target import MAX_CLASSES, Target, class_order
+from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
+from sqlminer.metrics.figures import Baseline, Cell, Figures, defined, steady
+from sqlminer.metrics.ranking import rank_classes
+from sqlminer.metrics.rates import outcomes_of
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import as_text
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = ["Baseline", "Figures", "headline", "measure"]
 
-Baseline = tuple[float, ...]
-"""What is known with no model: the training rows' share of each class, or their mean alone."""
+_CLAMP = sys.float_info.epsilon  # where scikit-learn clamps a probability for the log loss
 
 
-class Figures(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Those that do not apply to the task, or are undefined on these rows, are None."""
-
-    rows: int
-    accuracy: float | None = None
-    baseline_accuracy: float | None = None
-    auc: float | None = None
-    rmse: float | None = None
-    baseline_rmse: float | None = None
-    labels: tuple[str, ...] = ()
-    """The model's classes, then any labels that it has never seen."""
-    cells: tuple[tuple[int, int, float], ...] = ()
-    """The confusion matrix, as the places in `labels` of actual and predicted, and a weight."""
-
-
-def measure(space: Workspace, scored: Expr, target: Target, baseline: Baseline) -> Figures:
+def measure(
+    space: Workspace, scored: Expr, target: Target, baseline: Baseline, *, curves: bool = True
+) -> Figures:
+    """`curves=False` leaves out the curves, calibration and gains, and keeps every scalar."""
     if not target.classes:
-        rows, rmse, plain = space.engine.row(
-            render("number_quality", scored=scored, mean=baseline[0])
-        )
-        return Figures(rows=rows, rmse=rmse, baseline_rmse=plain)
+        return _measure_numbers(space.engine, scored, baseline[0])
     shares = [sql.column("p" + str(index)) for index in range(len(target.classes))]
     groups = space.store(
         render(
-            "group_scored",
+            "metrics/group_scored",
             scored=scored,
             shares=shares,
             label=target.class_index(sql.column("y")),
@@ -53,41 +39,103 @@ def measure(space: Workspace, scored: Expr, target: Target, baseline: Baseline) 
             actual=as_text(sql.column("y"), target.type),
         )
     )
-    rows, accuracy, plain, labels = space.engine.row(
-        render("class_quality", groups=groups, majority=baseline.index(max(baseline)))
-    )
-    if labels > 2 * MAX_CLASSES:
-        raise DataError(
-            f"{target.expression!r} has {labels:,} different labels in these rows, but the model "
-            f"has {len(target.classes)}. Check that it is the same column as in training."
-        )
-    ranked = [target.positive] if len(shares) == 2 else list(range(len(shares)))
-    (auc,) = space.engine.row(
-        render("auc", groups=groups, classes=ranked, shares=[shares[i or 0] for i in ranked])
-    )
-    cells = space.engine.rows(render("confusion", groups=groups))
-    unseen = {actual for label, actual, _, _ in cells if label is None}
-    names = (*target.classes, *sorted(unseen, key=lambda name: class_order(name, target.type)))
-    places = {name: place for place, name in enumerate(names)}
-    matrix = [(places[a] if label is None else label, p, w) for label, a, p, w in cells]
+    figures = _measure_classes(space.engine, groups, shares, target, baseline, curves)
+    space.drop(groups)
+    return figures
+
+
+def headline(by_class: Sequence[float | None], target: Target) -> float | None:
+    """A ranking figure of the model: the positive one of two classes, else the classes' mean."""
+    if len(target.classes) == 2 and target.positive is not None:
+        return by_class[target.positive]
+    known = [value for value in by_class if value is not None]
+    return fmean(known) if known else None
+
+
+def _measure_numbers(engine: Engine, scored: Expr, mean: float) -> Figures:
+    rows, *means = engine.row(render("metrics/number_quality", scored=scored, mean=mean))
+    squared, absolute, plain_squared, plain_absolute, variance = map(defined, means)
+
+    def root(error: float | None) -> float | None:
+        return None if error is None else math.sqrt(max(error, 0))
+
+    def explained(error: float | None) -> float | None:
+        return defined(1 - error / variance) if variance and error is not None else None
+
     return Figures(
         rows=rows,
-        accuracy=accuracy,
-        baseline_accuracy=plain,
-        auc=auc,
-        labels=names,
-        cells=tuple(sorted(matrix)),
+        rmse=root(squared),
+        baseline_rmse=root(plain_squared),
+        mae=absolute,
+        baseline_mae=plain_absolute,
+        r2=explained(squared),
+        baseline_r2=explained(plain_squared),
     )
 
 
-def confusion_frame(figures: Figures, target: Target) -> pd.DataFrame:
-    """Actual labels down, predicted labels across."""
-    import numpy as np
-    import pandas as pd
+def _measure_classes(
+    engine: Engine, groups: Expr, shares: list[Expr], target: Target, priors: Baseline, curves: bool
+) -> Figures:
+    rows, unseen, log_loss, squared = engine.row(
+        render("metrics/class_quality", groups=groups, shares=shares, clamp=_CLAMP)
+    )
+    if not rows:
+        return Figures(rows=0, labels=target.classes)
+    if unseen > MAX_CLASSES:
+        raise DataError(
+            f"{target.expression!r} has {unseen:,} different labels in these rows that are not among "
+            f"the model's {len(target.classes)}. Check that it is the same column as in training."
+        )
+    labels, cells = _confusion(engine, groups, target)
+    outcomes = outcomes_of(cells, len(labels))
+    rankings = rank_classes(engine, groups, shares, outcomes[: len(shares)], curves)
+    aucs = tuple(ranking.auc for ranking in rankings)
+    precisions = tuple(ranking.average_precision for ranking in rankings)
 
-    whole = all(weight.is_integer() and weight < 2**53 for _, _, weight in figures.cells)
-    matrix = np.zeros((len(figures.labels),) * 2, dtype=int if whole else float)
-    for actual, predicted, weight in figures.cells:
-        matrix[actual, predicted] = weight
-    labels = [target.value_of(label) for label in figures.labels]
-    return pd.DataFrame(matrix, pd.Index(labels, name="actual"), pd.Index(labels, name="predicted"))
+    total = math.fsum(counts.support for counts in outcomes)
+    mix = [counts.support / total for counts in outcomes]
+    plain_log_loss, plain_squared = _losses_of_priors(priors, mix)
+    majority = priors.index(max(priors))
+    # With two classes the convention is the error of one probability, which is half that of both.
+    scale = 0.5 if len(shares) == 2 else 1.0
+    return Figures(
+        rows=rows,
+        accuracy=math.fsum(counts.tp for counts in outcomes) / total,
+        baseline_accuracy=mix[majority],
+        auc=headline(aucs, target),
+        average_precision=headline(precisions, target),
+        log_loss=defined(log_loss),
+        baseline_log_loss=defined(plain_log_loss),
+        brier=defined(scale * squared),
+        baseline_brier=defined(scale * plain_squared),
+        labels=labels,
+        majority=majority,
+        cells=cells,
+        class_aucs=aucs,
+        class_average_precisions=precisions,
+        curves=tuple(ranking.curve for ranking in rankings if ranking.curve),
+    )
+
+
+def _confusion(
+    engine: Engine, groups: Expr, target: Target
+) -> tuple[tuple[str, ...], tuple[Cell, ...]]:
+    found = engine.rows(render("metrics/confusion", groups=groups))
+    unseen = {name for label, name, _, _ in found if label is None}
+    labels = (*target.classes, *sorted(unseen, key=lambda name: class_order(name, target.type)))
+    places = {name: place for place, name in enumerate(labels)}
+    cells = [
+        (places[name] if label is None else label, predicted, steady(weight))
+        for label, name, predicted, weight in found
+    ]
+    return labels, tuple(sorted(cells))
+
+
+def _losses_of_priors(priors: Baseline, mix: Sequence[float]) -> tuple[float, float]:
+    """The log loss and squared error of giving every row the priors. `mix` is the labels' shares."""
+    given = [*priors, *[0.0] * (len(mix) - len(priors))]
+    pairs = list(zip(mix, given, strict=True))
+    return (
+        math.fsum(-share * math.log(min(max(p, _CLAMP), 1 - _CLAMP)) for share, p in pairs),
+        math.fsum(share * (1 - p) ** 2 + (1 - share) * p**2 for share, p in pairs),
+    )

@@ -1,0 +1,82 @@
+"""How well each class's probability orders the rows: AUC, average precision and the curves."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import fsum
+from typing import NamedTuple
+
+from sqlminer.engines.engine import Engine
+from sqlminer.metrics.figures import CALIBRATION_EDGES, DECILES, Curve, steady
+from sqlminer.metrics.rates import Outcomes
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+
+POINTS_PER_CURVE = 500
+POINTS_IN_ALL = 5000
+
+
+@dataclass(frozen=True)
+class Ranking:
+    auc: float | None
+    average_precision: float | None
+    curve: Curve | None
+
+
+class _Run(NamedTuple):
+    threshold: float
+    tp: float
+    fp: float
+    bin: int
+    weight: float
+    expected: float
+    positives: float
+
+
+def rank_classes(
+    engine: Engine, groups: Expr, shares: Sequence[Expr], outcomes: Sequence[Outcomes], curves: bool
+) -> list[Ranking]:
+    """Each class against the rest. `shares` and `outcomes` have one entry for each."""
+    score = sql.column("score")
+    tests = [sql.at_most(score, sql.double(edge)) for edge in CALIBRATION_EDGES[1:-1]]
+    query = render(
+        "metrics/ranking",
+        groups=groups,
+        classes=list(range(len(shares))),
+        shares=shares,
+        positives=sql.packed_list((counts.support for counts in outcomes), "DOUBLE"),
+        negatives=sql.packed_list((counts.others for counts in outcomes), "DOUBLE"),
+        curves=curves,
+        points=min(POINTS_PER_CURVE, POINTS_IN_ALL // len(shares)),
+        decile=outcomes[0].total / DECILES,
+        bin=sql.case([(t, sql.number(i)) for i, t in enumerate(tests)], sql.number(len(tests))),
+    )
+    rankings = []
+    for _, rows in groupby(engine.rows(query), key=lambda row: row[0]):
+        aucs, precisions, runs = zip(*((row[1], row[2], row[3:]) for row in rows), strict=True)
+        curve = _curve([_Run(*run) for run in runs]) if curves else None
+        rankings.append(Ranking(_total(aucs), _total(precisions), curve))
+    return rankings
+
+
+def _total(parts: Sequence[float | None]) -> float | None:
+    known = [part for part in parts if part is not None]
+    return steady(fsum(known)) if known else None
+
+
+def _curve(runs: Sequence[_Run]) -> Curve:
+    by_bin = defaultdict(list)
+    for run in reversed(runs):
+        by_bin[run.bin].append((run.weight, run.expected, run.positives))
+    bins = []
+    for place, sums in by_bin.items():
+        weight, expected, positives = map(fsum, zip(*sums, strict=True))
+        bins.append((place, steady(weight), steady(expected / weight), steady(positives / weight)))
+    return Curve(
+        thresholds=tuple(run.threshold for run in runs),
+        true_positives=tuple(steady(run.tp) for run in runs),
+        false_positives=tuple(steady(run.fp) for run in runs),
+        bins=tuple(bins),
+    )
