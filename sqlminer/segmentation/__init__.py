@@ -1,0 +1,1 @@
+"""Splits text without spaces into its most probable words."""
