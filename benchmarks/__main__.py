@@ -1,11 +1,12 @@
 from argparse import ArgumentParser
 
-from benchmarks import trees
+from benchmarks import bayes, trees
 
 JOBS = {
     "tree": trees.train,
     "regression": trees.regression,
     "score": trees.score,
+    "bayes": bayes.train,
     "memory": trees.memory,
 }
 

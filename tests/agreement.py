@@ -30,7 +30,10 @@ def assert_agrees(wh, model, source):
         assert shares.shape[1] == len(model.classes)
         assert ((shares >= 0) & (shares <= 1)).all()
         np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-9)
-        np.testing.assert_allclose(shares.max(axis=1), predicted["confidence"], atol=1e-9)
+        chosen = [model.classes.index(label) for label in predicted["prediction"]]
+        np.testing.assert_allclose(
+            shares[np.arange(len(shares)), chosen], predicted["confidence"], atol=1e-9
+        )
     return predicted
 
 

@@ -8,7 +8,7 @@ from tests.agreement import assert_agrees, refused, wrong_rows
 
 TREES = ["cart", "c45", "id3"]
 EXACT = ["cart", "c45"]
-ALL = TREES
+ALL = [*TREES, "naive_bayes"]
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALL)
 every_tree = pytest.mark.parametrize("algorithm", TREES)
@@ -93,6 +93,7 @@ def test_names_that_generated_sql_uses_are_never_shadowed(wh, run, algorithm):
         i%11 AS node, i%13 AS weight, 1 AS rowid, i%3 AS fold, i%3 AS c0, i%4 AS draw, 7 AS _m_rule,
         1-i%2 AS y FROM range(600) r(i)""")
     model, _ = train(wh, "source", algorithm)
+    assert wh.cross_validate("source", "y", algorithm, folds=3).accuracy == 1
     assert model.rows == 600
     with refused(wh, "'prediction'.*prefix="):
         model.create_view("source", "v")
@@ -219,13 +220,43 @@ def test_predictions_have_the_type_of_the_labels(wh, run, algorithm, target, typ
     assert run(f"SELECT DISTINCT typeof(prediction) FROM ({model.to_sql('t')})") == [(type_name,)]
 
 
-@every_tree
-def test_a_class_of_one_row_does_not_upset_pruning(wh, run, algorithm):
+def test_a_class_that_some_folds_lack(wh, run):
     run("""CREATE TABLE t AS SELECT CASE WHEN i=0 THEN 9 WHEN i<51 THEN 1 ELSE 0 END AS x,
         CASE WHEN i=0 THEN 'a' WHEN i<51 THEN 'b' ELSE 'c' END AS y FROM range(1000) r(i)""")
-    model, _ = train(wh, "t", algorithm, must_be_exact=[])
-    assert model.training.confusion.shape == (3, 3)
-    assert model.training.accuracy >= 0.999
+    with pytest.warns(sqlminer.SqlminerWarning, match="'a'"):
+        result = wh.cross_validate("t", "y", folds=5)
+    assert [split.confusion.loc["b"].sum() for split in result.splits] == [10] * 5
+    assert result.confusion.to_numpy().tolist() == [[0, 1, 0], [0, 50, 0], [0, 0, 949]]
+    assert list(result.per_class().recall) == [0, 1, 1]
+    assert result.spread.notna().all(axis=None)
+    assert result.folds.notna().all(axis=None)
+
+
+def test_naive_bayes_gives_the_prior_for_an_unseen_category_or_null(wh):
+    source = "SELECT if(i < 150, 'bus', 'tram') AS c, if(i < 150, 'late', 'early') AS y FROM range(200) r(i)"
+    model = wh.train(source, "y", "naive_bayes")
+    scored = assert_agrees(wh, model, "SELECT unnest(['bus', 'tram', 'ferry', NULL]) AS c")
+    assert list(scored.prediction) == ["late", "early", "late", "late"]
+    assert list(scored.probability_late[2:]) == pytest.approx([0.75, 0.75])
+
+
+def test_naive_bayes_with_a_constant_class_and_a_class_of_one_row(wh, run):
+    run("""CREATE TABLE t AS SELECT (CASE WHEN i<100 THEN 5 ELSE 10 + i%20 END)::DOUBLE AS x,
+        if(i < 100, 'a', 'b') AS y FROM range(200) r(i) UNION ALL SELECT 90, 'c'""")
+    model, _ = train(wh, "t", "naive_bayes")
+    assert list(assert_agrees(wh, model, "SELECT unnest([5, 20, 90]) AS x").prediction) == [
+        "a",
+        "b",
+        "c",
+    ]
+
+
+def test_naive_bayes_does_not_underflow_far_from_the_data(wh, run):
+    run("CREATE TABLE t AS SELECT (i%2*10 + i//2%5)::DOUBLE AS x, i%2 AS y FROM range(200) r(i)")
+    model, _ = train(wh, "t", "naive_bayes")
+    scored = assert_agrees(wh, model, "SELECT unnest([1e6, -1e6, 1e300, '-inf'::DOUBLE]) AS x")
+    assert list(scored.prediction) == [1, 0, 1, 0]
+    assert list(scored.confidence) == pytest.approx([1] * 4, abs=1e-9)
 
 
 @every_algorithm

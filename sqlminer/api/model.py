@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from sqlminer.api.displays import ModelDisplays
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.catalog.store import Entry
 from sqlminer.data.files import is_data_file
@@ -19,9 +20,13 @@ from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.training import evaluate_on
+from sqlminer.models.bayes import NaiveBayes
+from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.rules import rules_query
+from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import bare_expression
 from sqlminer.report import text
+from sqlminer.report.bayes_text import tables_text
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import check_dialect
 
@@ -31,14 +36,14 @@ if TYPE_CHECKING:
 Keep = Sequence[str] | str | None
 
 
-class Model:
+class Model(ModelDisplays):
     """Wherever rows are scored, `prefix` renames the outputs and `keep` picks the other columns."""
 
     def __init__(self, engine: Engine, entry: Entry) -> None:
         self._engine = engine
         self._entry = entry
         trained = self._trained = entry.trained
-        self._tree = trained.predictor
+        self._predictor = trained.predictor
         target = self._target = trained.predictor.target
         self.name = entry.name
         self.version = entry.version
@@ -46,13 +51,32 @@ class Model:
         self.target = target.expression
         self.task = target.task
         self.classes = [target.value_of(label) for label in target.classes]
-        self.features = list(dict.fromkeys(feature.column for feature in self._tree.features))
+        self.features = list(
+            dict.fromkeys(feature.column for feature in trained.predictor.features)
+        )
         self.left_out = dict(trained.left_out)
         self.notes = list(trained.notes)
+        self.size = trained.predictor.size
         self.rows = trained.rows
         self.skipped_rows = trained.skipped_rows
         self.training = Evaluation(trained.training, target)
         self.holdout = Evaluation(trained.holdout, target) if trained.holdout else None
+
+    @property
+    def _tree(self) -> Tree:
+        if not isinstance(self._predictor, Tree):
+            raise OptionError(
+                f"That is for trees, and this is a {self.algorithm} model. Use its tables, or its SELECT."
+            )
+        return self._predictor
+
+    @property
+    def _bayes(self) -> NaiveBayes:
+        if not isinstance(self._predictor, NaiveBayes):
+            raise OptionError(
+                f"Only naive_bayes has probability tables, and this is a {self.algorithm} model."
+            )
+        return self._predictor
 
     def __repr__(self) -> str:
         return text.summary(self._entry)
@@ -60,9 +84,9 @@ class Model:
     def to_dict(self) -> dict[str, object]:
         """The summary as plain data."""
         facts = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        if isinstance(self._predictor, Tree):
+            facts |= {"leaves": self._predictor.size, "depth": self._predictor.heights[0]}
         return facts | {
-            "leaves": len(self._tree.leaves),
-            "depth": self._tree.heights[0],
             "training": self.training.to_dict(),
             "holdout": self.holdout.to_dict() if self.holdout else None,
         }
@@ -74,10 +98,21 @@ class Model:
     def rules_text(self) -> str:
         return text.rules_text(self._tree)
 
+    def tables(self) -> pd.DataFrame:
+        """The estimates of naive Bayes: feature, value, class, statistic, estimate."""
+        return self._engine.frame(tables_query(self._bayes), in_order=True)
+
+    def tables_text(self) -> str:
+        return tables_text(self._bayes)
+
     def pruning_path(self) -> pd.DataFrame:
         """The candidate trees of cost-complexity pruning, from the largest to a single leaf."""
         import pandas as pd
 
+        if not self._trained.pruning_path:
+            raise OptionError(
+                f"Only a tree has a pruning path, and this is a {self.algorithm} model."
+            )
         path = pd.DataFrame(msgspec.to_builtins(list(self._trained.pruning_path)))
         return path.astype({"validation_loss": float})
 
@@ -85,7 +120,7 @@ class Model:
         """Each column's share of the impurity that the model removes."""
         import pandas as pd
 
-        removed = self._tree.importance()
+        removed = self._predictor.importance()
         total = sum(removed.values()) or 1.0
         shares = [(name, share / total) for name, share in removed.items()]
         return pd.DataFrame(shares, columns=["feature", "importance"])
@@ -147,6 +182,10 @@ class Model:
 
     def create_rules_view(self, name: str, *, replace: bool = False) -> None:
         query = rules_query(self._tree)
+        publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
+
+    def create_tables_view(self, name: str, *, replace: bool = False) -> None:
+        query = tables_query(self._bayes)
         publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
 
     def to_sql(

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
 import duckdb
 
+from sqlminer.api.cross_validation import CrossValidation, Tuning, check_metric, leaderboard
 from sqlminer.api.model import Model
 from sqlminer.catalog.store import Catalog, Entry
-from sqlminer.data.sources import SourceLike
+from sqlminer.data.sources import SourceLike, open_source
 from sqlminer.deploy.objects import drop_model
 from sqlminer.engines.connecting import IN_MEMORY, open_database
 from sqlminer.engines.engine import Engine, Statement
@@ -19,6 +20,9 @@ from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.ranking import rank_features
 from sqlminer.learners.training import train
+from sqlminer.selection.contenders import contender, grid_points, to_compare
+from sqlminer.selection.cross_validation import Contender, Contest, run_contest
+from sqlminer.selection.splits import parse_resampling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,9 +81,73 @@ class Warehouse:
         if name is not None:
             Catalog(self._engine).check_can_store(name)
         with workspace(self._engine, "Training") as space:
-            trained = train(space, source, target, algorithm, options)
+            trained = train(space, source, target, algorithm, self._resolved(options))
         entry = Entry(trained) if name is None else Catalog(self._engine).add(name, trained)
         return Model(self._engine, entry)
+
+    def cross_validate(
+        self,
+        source: SourceLike,
+        target: str,
+        algorithm: str = "cart",
+        *,
+        folds: int | str | None = None,
+        repeats: int = 1,
+        **options: object,
+    ) -> CrossValidation:
+        """Stratified k-fold (10 by default), `folds="loo"`, or `holdout=` dealt `repeats` times."""
+        contenders = [contender(algorithm, self._resolved(options))]
+        splits = {"folds": folds, "repeats": repeats}
+        return CrossValidation(self._contest(source, target, contenders, splits, 10, curves=True))
+
+    def compare(
+        self,
+        source: SourceLike,
+        target: str,
+        algorithms: Sequence[str | Mapping[str, object]] = ("cart", "c45", "naive_bayes"),
+        *,
+        folds: int | str | None = None,
+        repeats: int = 1,
+        metric: str | None = None,
+        **options: object,
+    ) -> pd.DataFrame:
+        """Quality, size and time of several algorithms on the same splits, best first."""
+        import pandas as pd
+
+        check_metric(metric)
+        contenders = to_compare(algorithms, self._resolved(options))
+        contest = self._contest(source, target, contenders, {"folds": folds, "repeats": repeats})
+        board = leaderboard(contest, metric)
+        return pd.DataFrame([{"algorithm": contenders[i].label} | row for i, row in board])
+
+    def tune(
+        self,
+        source: SourceLike,
+        target: str,
+        algorithm: str = "cart",
+        *,
+        grid: Mapping[str, Iterable[object]],
+        folds: int | str | None = None,
+        repeats: int = 1,
+        metric: str | None = None,
+        name: str | None = None,
+        **options: object,
+    ) -> Tuning:
+        """Tries every combination in `grid` on the same splits, and trains the best."""
+        import pandas as pd
+
+        check_metric(metric)
+        if name is not None:
+            Catalog(self._engine).check_can_store(name)
+        points, shared = grid_points(grid), self._resolved(options)
+        contenders = [contender(algorithm, shared, point, str(point)) for point in points]
+        contest = self._contest(source, target, contenders, {"folds": folds, "repeats": repeats})
+        board = leaderboard(contest, metric)
+        best = points[board[0][0]]
+        # The holdout has helped to choose, so it would flatter the model. It is trained on instead.
+        final = options | best | {"holdout": None}
+        model = self.train(source, target, algorithm, name=name, **final)
+        return Tuning(pd.DataFrame([points[i] | row for i, row in board]), best, model)
 
     def rank_features(self, source: SourceLike, target: str, **options: object) -> pd.DataFrame:
         """Gain, gain ratio and Gini for each column, best first."""
@@ -106,6 +174,24 @@ class Warehouse:
         """Leaves open a connection that was passed in."""
         if self._owns_connection:
             self.connection.close()
+
+    def _contest(
+        self,
+        source: SourceLike,
+        target: str,
+        contenders: Sequence[Contender],
+        splits: Mapping[str, object],
+        default_folds: int = 5,
+        *,
+        curves: bool = False,
+    ) -> Contest:
+        resampling = parse_resampling(splits, contenders[0].options, default_folds)
+        with workspace(self._engine, "Cross-validating") as space:
+            opened = open_source(space, source)
+            return run_contest(space, opened, target, contenders, resampling, curves=curves)
+
+    def _resolved(self, options: dict[str, object]) -> dict[str, object]:
+        return options
 
     def __enter__(self) -> Self:
         return self

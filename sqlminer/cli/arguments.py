@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sqlminer.errors import OptionError
+from sqlminer.learners.registry import LEARNERS
 
 Database = Annotated[str, Argument(metavar="DB", help="A DuckDB file, or :memory:.")]
 Name = Annotated[str, Argument(metavar="NAME", help="A stored model.")]
@@ -14,6 +15,8 @@ From = Annotated[
     str, Option("--from", metavar="SOURCE", help="A table, view, SELECT, or Parquet or CSV path.")
 ]
 Target = Annotated[str, Option(help="A column, or an SQL expression.")]
+Algorithm = Annotated[str, Option(help=", ".join(LEARNERS))]
+Holdout = Annotated[str | None, Option(help="A share, or an SQL condition.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="An option, such as max_depth=4.")
 ]
@@ -25,8 +28,8 @@ Keep = Annotated[
 ]
 Version = Annotated[int | None, Option(help="Default: the live version.")]
 
-_LISTS = ("features", "exclude", "categorical", "keep")
-_TEXT = ("weight", "positive", "validation")
+_LISTS = ("features", "exclude", "categorical", "keep", "text", "algorithms")
+_TEXT = ("weight", "positive", "validation", "group", "segmenter")
 _FLAGS = {
     "pass replace=True": "pass --replace",
     "prefix=, for example prefix='new_'": "--prefix, for example --prefix new_",

@@ -1,19 +1,20 @@
 """The commands. Results go to stdout, messages to stderr."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option, echo
 
 from sqlminer.api.model import Model
 from sqlminer.api.warehouse import Warehouse, connect
 from sqlminer.cli.arguments import (
+    Algorithm,
     AsJson,
     Database,
     From,
+    Holdout,
     Keep,
     Name,
     Prefix,
@@ -24,10 +25,11 @@ from sqlminer.cli.arguments import (
     parse_settings,
     parse_value,
 )
+from sqlminer.cli.printing import print_frame, print_result, to_json
 from sqlminer.data.files import is_path
 from sqlminer.engines.connecting import IN_MEMORY
 from sqlminer.errors import OptionError
-from sqlminer.report.tables import records_text
+from sqlminer.report.tables import frame_records
 from sqlminer.sql.names import safe_suffixes
 from sqlminer.sql.parsing import is_query
 
@@ -36,9 +38,9 @@ def train(
     database: Database,
     source: From,
     target: Target,
-    algorithm: Annotated[str, Option(help="cart, c45 or id3.")] = "cart",
+    algorithm: Algorithm = "cart",
     name: Annotated[str | None, Option(help="Default: named after the target.")] = None,
-    holdout: Annotated[str | None, Option(help="A share, or an SQL condition.")] = None,
+    holdout: Holdout = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
@@ -47,13 +49,13 @@ def train(
     if name is None:
         name = target if target.isidentifier() else safe_suffixes([target])[0]
     with _opened_for_training(database, source) as warehouse:
-        _print(warehouse.train(source, target, algorithm, name=name, **options), as_json)
+        print_result(warehouse.train(source, target, algorithm, name=name, **options), as_json)
 
 
 def show(database: Database, name: Name, version: Version = None, as_json: AsJson = False) -> None:
     """Print a stored model's summary."""
     with _stored(database, name, version) as model:
-        _print(model, as_json)
+        print_result(model, as_json)
 
 
 def rules(
@@ -69,7 +71,23 @@ def rules(
         if view is not None:
             model.create_rules_view(view, replace=replace)
             echo(f"Created the view {view}.", err=True)
-        echo(_json(_records(model.rules())) if as_json else model.rules_text())
+        echo(to_json(frame_records(model.rules())) if as_json else model.rules_text())
+
+
+def tables(
+    database: Database,
+    name: Name,
+    view: Annotated[str | None, Option(help="Also publish them as this view.")] = None,
+    replace: Replace = False,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the probability tables of a naive Bayes model."""
+    with _stored(database, name, version, writes=view is not None) as model:
+        if view is not None:
+            model.create_tables_view(view, replace=replace)
+            echo(f"Created the view {view}.", err=True)
+        echo(to_json(frame_records(model.tables())) if as_json else model.tables_text())
 
 
 def evaluate(
@@ -83,7 +101,7 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows."""
     with _stored(database, name, version) as model:
-        _print(model.evaluate(source), as_json)
+        print_result(model.evaluate(source), as_json)
 
 
 def score(
@@ -144,7 +162,7 @@ def rank(
     """Rank columns by gain, with gain ratio and Gini."""
     with connect(database, read_only=True) as warehouse:
         ranking = warehouse.rank_features(source, target, **parse_settings(settings))
-    echo((_json if as_json else records_text)(_records(ranking)))
+    print_frame(ranking, as_json)
     for column, reason in ranking.attrs["left_out"].items():
         echo(f"Left out {column}: {reason}", err=True)
 
@@ -156,9 +174,9 @@ def models(
 ) -> None:
     """List the stored models."""
     with connect(database, read_only=True) as warehouse:
-        records = _records(warehouse.models(all_versions=all_versions))
-    if as_json or records:
-        echo((_json if as_json else records_text)(records))
+        listing = warehouse.models(all_versions=all_versions)
+    if as_json or len(listing):
+        print_frame(listing, as_json)
     else:
         echo("There are no stored models.", err=True)
 
@@ -170,7 +188,7 @@ def drop(database: Database, name: Name) -> None:
     echo(f"Dropped {name}{' and its views: ' if views else ''}{', '.join(views)}.", err=True)
 
 
-ALL = (train, show, rules, evaluate, score, export, rank, models, drop)
+ALL = (train, show, rules, tables, evaluate, score, export, rank, models, drop)
 
 
 @contextmanager
@@ -195,18 +213,3 @@ def _opened_for_training(database: str, source: str) -> Iterator[Warehouse]:
         if is_new:
             file.unlink(missing_ok=True)
         raise
-
-
-def _print(result: Any, as_json: bool) -> None:
-    echo(_json(result.to_dict()) if as_json else result)
-
-
-def _records(frame: Any) -> list[dict[str, object]]:
-    records: list[dict[str, object]] = (
-        frame.astype(object).where(frame.notna(), None).to_dict("records")
-    )
-    return records
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, default=str)

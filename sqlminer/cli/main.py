@@ -5,10 +5,10 @@ import warnings
 
 import typer
 
-from sqlminer.cli import commands
+from sqlminer.cli import commands, reporting, selecting
 from sqlminer.cli.arguments import as_flags
 from sqlminer.cli.demo import demo
-from sqlminer.errors import SqlminerError, SqlminerWarning
+from sqlminer.errors import SqlminerError
 
 app = typer.Typer(
     help="Train models inside the database, and publish them as SQL.",
@@ -17,14 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, *commands.ALL):
+for command in (demo, *commands.ALL, *selecting.ALL, *reporting.ALL):
     app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SqlminerWarning)  # the summary repeats them
+            warnings.showwarning = lambda message, *_, **__: typer.echo(
+                f"Warning: {message}", err=True
+            )
             app(arguments, prog_name="sqlminer")
     except SqlminerError as error:
         typer.echo(f"Error: {as_flags(str(error))}", err=True)

@@ -54,6 +54,12 @@ class Kernel:
             self._keep(self._placement)
         return self._count(folds + 1)
 
+    def count_folds(self, folds: int) -> Histograms:
+        """Node k has the rows of fold k."""
+        columns = [sql.star(), sql.alias(sql.column("fold"), "node")]
+        self._placement = render("select", columns=columns, table=self.staged.table)
+        return self._count(folds)
+
     def descend(
         self, level: Histograms, branchings: Sequence[Branching]
     ) -> tuple[Histograms, list[tuple[int, int]]]:

@@ -1,6 +1,6 @@
 """Prepares a source for any learner: roles, the task, the holdout and the classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from sqlminer.data.draws import with_draws
 from sqlminer.data.features import Feature, features_of
 from sqlminer.data.labelled import Census, Labelled, label_rows, number_range, take_census
 from sqlminer.data.options import DataOptions
+from sqlminer.data.resampling import hold_out_condition, hold_out_share
 from sqlminer.data.roles import Roles, assign_roles
 from sqlminer.data.sources import Source
 from sqlminer.data.spellings import check_spelling
@@ -17,7 +18,7 @@ from sqlminer.data.target import MAX_CLASSES, Target
 from sqlminer.data.units import Units, measure_units
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import DataError
+from sqlminer.errors import OptionError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, comparable_type, converted, kind_of
@@ -45,6 +46,13 @@ class Dataset:
     def class_shares(self) -> tuple[float, ...]:
         return tuple((self.class_sizes / self.class_sizes.sum()).tolist())
 
+    def with_training(self, rows: Labelled) -> "Dataset":
+        return replace(self, training=rows)
+
+    @property
+    def mean_weight(self) -> float:
+        return float(self.class_sizes.sum()) / self.rows
+
     @property
     def rows(self) -> int:
         return int(self.class_rows.sum())
@@ -54,7 +62,13 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     engine = space.engine
     engine.progress.step("Reading the source")
     roles = assign_roles(engine, source, target, options)
-    rows, holdout = _split_by_condition(engine, _read_once(space, source, roles), options)
+    rows, holdout = _read_once(space, source, roles), None
+    if isinstance(options.holdout, str):
+        if options.group:
+            raise OptionError(
+                "group keeps rows together in a share or folds. Put it in the condition."
+            )
+        rows, holdout = hold_out_condition(engine, rows, options.holdout)
     census = take_census(engine, rows, source.label, target, roles.weight)
     rows = rows.usable()
     distinct, rarest = _count_target_values(engine, rows)
@@ -63,7 +77,7 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     smallest = rarest if has_classes else None
     rows = with_draws(space, rows, census.usable, floats, rarest=smallest, seed=options.seed)
     if isinstance(options.holdout, float):
-        rows, holdout = _split_by_share(engine, rows, options.holdout)
+        rows, holdout = hold_out_share(space, rows, options.holdout, options.seed)
 
     low, high = (0.0, 0.0) if has_classes else number_range(engine, rows, target)
     units = measure_units(census.max_weight, low, high)
@@ -90,46 +104,38 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     )
 
 
+def narrowed(engine: Engine, data: Dataset, rows: Labelled, options: DataOptions) -> Dataset:
+    """The dataset of some of the training rows, with all that depends on the target counted anew."""
+    target = data.target
+    labels, counts, sizes = _count_classes(
+        engine, rows, data.units, target.type, bool(target.classes)
+    )
+    if target.classes:
+        size_of = dict(zip(labels, sizes, strict=True))
+        target = targets.refit_target(
+            target, [size_of.get(c, 0.0) for c in target.classes], options
+        )
+    return replace(
+        data,
+        options=options,
+        target=target,
+        training=rows,
+        holdout=None,
+        class_rows=np.array(counts),
+        class_sizes=np.array(sizes, dtype=float),
+    )
+
+
 def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
     """Training scans its rows a few times, so joins, CSV and random() are run into a table."""
     values = {
         column.name: converted(sql.column(column.name), column.type, comparable_type(column.type))
         for column in roles.candidates
     }
-    rows = label_rows(source, values, roles.target, roles.weight, roles.held_out)
+    rows = label_rows(source, values, roles.target, roles.weight, roles.held_out, roles.group)
     if space.engine.is_cheap_to_repeat(rows.query):
         return rows
     return rows.with_query(render("select", table=space.store(rows.query)))
-
-
-def _split_by_condition(
-    engine: Engine, rows: Labelled, options: DataOptions
-) -> tuple[Labelled, Labelled | None]:
-    if not isinstance(options.holdout, str):
-        return rows, None
-    held_out = sql.column("held_out")
-    training, holdout = rows.where(sql.negation(held_out)), rows.where(held_out)
-    _require_both(engine, training, holdout, options.holdout)
-    return training, holdout
-
-
-def _split_by_share(engine: Engine, rows: Labelled, share: float) -> tuple[Labelled, Labelled]:
-    holdout = rows.where(sql.greater(sql.column("draw"), sql.double(1 - share)))
-    training = rows.with_query(render("redraw", rows=rows.query, kept=1 - share))
-    _require_both(engine, training, holdout, share)
-    return training, holdout
-
-
-def _require_both(engine: Engine, training: Labelled, holdout: Labelled, asked: object) -> None:
-    has_training, has_holdout = (
-        engine.row(render("has_rows", rows=part.usable().query))[0] for part in (training, holdout)
-    )
-    if has_training != has_holdout:
-        taken = "every" if has_holdout else "no"
-        raise DataError(
-            f"The holdout {asked!r} takes {taken} labelled row. "
-            "Choose one that leaves rows on both sides."
-        )
 
 
 def _count_target_values(engine: Engine, rows: Labelled) -> tuple[int, int]:

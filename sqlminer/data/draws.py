@@ -36,7 +36,7 @@ def with_draws(
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
-    probes = filter(None, (floats[:2], list(rows.inputs.values())))
+    probes = filter(None, (floats[:2], [c for c in rows.columns if c != sql.column("y")]))
     if any(_duplicates_are_rare(space, rows, columns, count, rarest) for columns in probes):
         return rows.with_query(render("draw_by_hash", rows=rows.query, numbered=False, **shape))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))

@@ -1,9 +1,10 @@
-"""A source's rows under fixed names: c0, c1, ... for columns, y for the target, w for the weight.
+"""A source's rows under fixed names: c0, c1, ... for columns, y for the target, w and g for the
+weight and the group.
 
 From here on no statement mentions a user's column name, so none can clash with a generated one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
@@ -22,13 +23,17 @@ class Labelled:
     inputs: dict[str, Expr]
     """Where each source column is in `query`."""
     weighted: bool
+    grouped: bool = False
 
     @property
     def columns(self) -> list[Expr]:
-        return [*self.inputs.values(), sql.column("y"), *[sql.column("w")] * self.weighted]
+        return [
+            *self.inputs.values(),
+            *map(sql.column, "y" + "w" * self.weighted + "g" * self.grouped),
+        ]
 
     def with_query(self, query: Expr) -> "Labelled":
-        return Labelled(query, self.inputs, self.weighted)
+        return replace(self, query=query)
 
     def where(self, condition: Expr) -> "Labelled":
         return self.with_query(render("select", query=self.query, where=condition))
@@ -52,16 +57,20 @@ def label_rows(
     target: Expr,
     weight: Column | None,
     held_out: Expr | None = None,
+    group: Column | None = None,
 ) -> Labelled:
     names = {column: f"c{position}" for position, column in enumerate(values)}
     selected = [sql.alias(values[column], name) for column, name in names.items()]
     selected.append(sql.alias(target, "y"))
     if weight:
         selected.append(sql.alias(sql.cast(sql.column(weight.name), "DOUBLE"), "w"))
+    if group:
+        selected.append(sql.alias(sql.column(group.name), "g"))
     if held_out:
         selected.append(sql.alias(sql.call("coalesce", held_out, sql.boolean(False)), "held_out"))
     query = render("select", columns=selected, query=source.query)
-    return Labelled(query, {c: sql.column(name) for c, name in names.items()}, weight is not None)
+    inputs = {column: sql.column(name) for column, name in names.items()}
+    return Labelled(query, inputs, weight is not None, group is not None)
 
 
 def take_census(
@@ -94,3 +103,7 @@ def number_range(engine: Engine, rows: Labelled, target: str) -> tuple[float, fl
             "Filter those rows out in a SELECT."
         )
     return low, high
+
+
+def number_mean(engine: Engine, rows: Labelled) -> float:
+    return float(engine.row(render("target_mean", rows=rows.query, weighted=rows.weighted))[0])

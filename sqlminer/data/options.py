@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 Label = bool | int | float | str
 Share = Annotated[float, Meta(gt=0, lt=1)]
+Cost = Annotated[float, Meta(ge=-1e100, le=1e100)]
 ClassWeight = Annotated[float, Meta(gt=0, le=1e12)]
 
 
@@ -17,5 +18,8 @@ class DataOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     weight: str | None = None
     class_weight: Literal["balanced"] | dict[str, ClassWeight] | None = None
     holdout: Share | str | None = None
+    group: str | None = None
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     positive: Label | None = None
+    threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
+    costs: dict[str, dict[str, Cost]] | tuple[tuple[Cost, ...], ...] | None = None

@@ -19,6 +19,7 @@ class Roles:
     target_type: str
     weight: Column | None
     held_out: Expr | None
+    group: Column | None
     candidates: list[Column]
     left_out: dict[str, str]
     """Column name to reason."""
@@ -27,6 +28,7 @@ class Roles:
 def assign_roles(engine: Engine, source: Source, target: str, options: DataOptions) -> Roles:
     value, target_type, target_columns = target_value(engine, source, target)
     weight = weight_column(source, options.weight) if options.weight else None
+    group = source.column(options.group, "the group") if options.group else None
     listed = None if options.features is None else source.named(options.features, "in features")
     excluded = source.named(options.exclude, "in exclude")
     if listed is not None and (both := listed & target_columns):
@@ -41,8 +43,8 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
             left_out[column.name] = "excluded"
         elif listed is not None and column.name not in listed:
             continue
-        elif listed is None and column == weight:
-            left_out[column.name] = "the row weight"
+        elif listed is None and column in (weight, group):
+            left_out[column.name] = "the row weight" if column == weight else "the group"
         elif column.kind is not Kind.OTHER:
             candidates.append(column)
         elif listed is None:
@@ -53,7 +55,7 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
                 "Cast it, or take its parts, in a SELECT."
             )
     return Roles(
-        value, target_type, weight, _held_out(engine, source, options), candidates, left_out
+        value, target_type, weight, _held_out(engine, source, options), group, candidates, left_out
     )
 
 

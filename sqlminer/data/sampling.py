@@ -9,6 +9,7 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import Labelled
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
 # A sample thinner than this is copied first: the engine works slowly on nearly empty batches.
@@ -29,14 +30,22 @@ class Sample:
         rows = within or data.training
         if self.is_whole:
             return rows
-        rate = sql.double(self.rates[0])
-        if len(self.rates) > 1:
-            position = sql.plus(data.target.class_index(sql.column("y")), sql.number(1))
-            rate = sql.call("list_extract", sql.packed_list(self.rates, "DOUBLE"), position)
-        rows = rows.where(sql.at_most(sql.column("draw"), rate))
+        rows = rows.where(sql.at_most(sql.column("draw"), _by_class(data, self.rates)))
         if self.rates @ data.class_rows > _THIN * data.rows:
             return rows
         return rows.with_query(render("select", table=space.store(rows.query)))
+
+    def row_weight(self, data: Dataset) -> Expr:
+        """The weight of the rows that a sampled row stands for."""
+        own = sql.column("w") if data.training.weighted else sql.double(1)
+        return own if self.is_whole else sql.times(own, _by_class(data, 1 / self.rates))
+
+
+def _by_class(data: Dataset, values: NDArray[np.float64]) -> Expr:
+    if len(values) == 1:
+        return sql.double(values[0])
+    position = sql.plus(data.target.class_index(sql.column("y")), sql.number(1))
+    return sql.call("list_extract", sql.packed_list(values, "DOUBLE"), position)
 
 
 def stratified(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sqlminer.data.options import DataOptions, Label
 from sqlminer.errors import DataError, OptionError, suggest
@@ -25,10 +26,23 @@ class Target(Struct, frozen=True, omit_defaults=True):
     positive: int | None = None
     suffixes: tuple[str, ...] = ()
     """What each class is called in the name of its probability column."""
+    threshold: float | None = None
+    costs: tuple[tuple[float, ...], ...] = ()
+    """By actual class, the cost of predicting each class."""
 
     @property
     def task(self) -> str:
         return "classification" if self.classes else "regression"
+
+    def decide(self, probabilities: Sequence[float]) -> int:
+        """The class to predict. `models.scoring` writes the same choice in SQL."""
+        merits = list(probabilities)
+        if self.costs:
+            pairs = list(zip(probabilities, self.costs, strict=True))
+            merits = [sum(-row[k] * p for p, row in pairs) for k in range(len(merits))]
+        elif self.threshold is not None and self.positive is not None:
+            merits[self.positive] = 2 if probabilities[self.positive] >= self.threshold else -1
+        return merits.index(max(merits))
 
     def class_index(self, value: Expr) -> Expr:
         """From 0, or NULL for a label that training did not see."""
@@ -74,18 +88,58 @@ def class_target(
 ) -> Target:
     """`sizes` are the classes' total weights in the training rows."""
     plain = Target(name, type_name, tuple(classes))
-    weights = [1.0] * len(classes)
+    positive = _positive(plain, sizes, options.positive)
+    return refit_target(replace(plain, positive=positive), sizes, options)
+
+
+def refit_target(target: Target, sizes: Sequence[float], options: DataOptions) -> Target:
+    """The target for rows whose classes have these sizes. A class of size 0 is dropped."""
+    if options.threshold is not None and (options.costs is not None or target.positive is None):
+        raise OptionError(
+            "Give either threshold or costs, not both."
+            if options.costs is not None
+            else "threshold needs to know which class it is for. Name it with positive=."
+        )
+    kept = [index for index, size in enumerate(sizes) if size > 0]
+    weights = [1.0] * len(sizes)
     if isinstance(options.class_weight, dict):
         for label, weight in options.class_weight.items():
-            weights[_find_class(plain, label, "class_weight")] = weight
+            weights[_find_class(target, label, "class_weight")] = weight
     elif options.class_weight == "balanced":
-        weights = [sum(sizes) / len(sizes) / size for size in sizes]
-    positive = _positive(plain, sizes, options.positive)
-    return Target(name, type_name, plain.classes, tuple(weights), positive, safe_suffixes(classes))
+        weights = [sum(sizes) / len(kept) / (size or 1) for size in sizes]
+    costs = _cost_matrix(target, options)
+    classes = tuple(target.classes[index] for index in kept)
+    return replace(
+        target,
+        classes=classes,
+        class_weights=tuple(weights[index] for index in kept),
+        positive=kept.index(target.positive) if target.positive in kept else None,
+        suffixes=safe_suffixes(classes),
+        threshold=options.threshold,
+        costs=tuple(tuple(costs[i][j] for j in kept) for i in kept) if costs else (),
+    )
+
+
+def _cost_matrix(target: Target, options: DataOptions) -> Sequence[Sequence[float]] | None:
+    size = len(target.classes)
+    if isinstance(options.costs, dict):
+        costs = [[float(i != j) for j in range(size)] for i in range(size)]
+        for actual, row in options.costs.items():
+            for predicted, cost in row.items():
+                costs[_find_class(target, actual, "costs")][
+                    _find_class(target, predicted, "costs")
+                ] = cost
+        return costs
+    if options.costs is not None and [len(row) for row in options.costs] != [size] * size:
+        raise OptionError(
+            f"costs needs {size} rows of {size} numbers: actual classes down and predicted across, "
+            f"in the order {', '.join(target.classes[:10])}."
+        )
+    return options.costs
 
 
 def number_target(name: str, type_name: str, options: DataOptions) -> Target:
-    for option in ("class_weight", "positive"):
+    for option in ("class_weight", "positive", "threshold", "costs"):
         if getattr(options, option) is not None:
             raise OptionError(
                 f"{option} needs classes, but {name!r} is taken as a number. "

@@ -14,10 +14,12 @@ class Progress:
     def __init__(self, connection: duckdb.DuckDBPyConnection, enabled: bool) -> None:
         self.enabled = enabled
         self._connection = connection
+        self.job = ""
+        """Which part of a longer job the steps belong to."""
         self._step = ""
 
     def step(self, description: str) -> None:
-        self._step = description
+        self._step = f"{self.job}: {description}" if self.job else description
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -35,7 +37,11 @@ class Progress:
             return
         from rich import console, progress  # slow to import, and most calls end sooner
 
-        columns = ("{task.description}", progress.BarColumn(), progress.TimeElapsedColumn())
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TimeElapsedColumn(),
+        )
         stderr = console.Console(stderr=True)
         with progress.Progress(
             *columns, console=stderr, transient=True, auto_refresh=False, redirect_stdout=False

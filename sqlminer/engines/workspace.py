@@ -35,6 +35,18 @@ class Workspace:
         (self._tables[table],) = self.engine.row(render("create_scratch", table=table, query=query))
         return table
 
+    def append(self, table: Expr, query: Expr) -> None:
+        self._tables[table] += self.engine.row(render("append", table=table, query=query))[0]
+
+    @contextmanager
+    def nested(self) -> Iterator[Workspace]:
+        """A workspace for one part of a long job, cleared when that part ends."""
+        inner = Workspace(self.engine)
+        try:
+            yield inner
+        finally:
+            inner.clear()
+
     def rows_in(self, table: Expr) -> int:
         return self._tables[table]
 
@@ -64,6 +76,7 @@ class Workspace:
 @contextmanager
 def workspace(engine: Engine, activity: str) -> Iterator[Workspace]:
     with ExitStack() as stack:
+        engine.progress.job = ""
         engine.progress.step(activity)
         if engine.progress.enabled:
             stack.enter_context(engine.setting("enable_progress_bar", True))

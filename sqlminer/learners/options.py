@@ -1,4 +1,4 @@
-"""The options of tree learners, and the one place where users' options are checked."""
+"""The options of each learner, and the one place where users' options are checked."""
 
 import re
 from collections.abc import Mapping
@@ -9,28 +9,45 @@ from msgspec import Meta
 
 from sqlminer.data.options import DataOptions
 from sqlminer.errors import OptionError, suggest
+from sqlminer.segmentation.model import WordModel
 
 MAX_LEAVES = 20_000
 MAX_DEPTH = 200
 
-Options = TypeVar("Options", bound=DataOptions)
+Options = TypeVar("Options", bound=msgspec.Struct)
 Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
 
-_COLUMN_LISTS = ("features", "exclude", "categorical")
+_COLUMN_LISTS = ("features", "exclude", "categorical", "text")
 
 
 class BinOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_bins: Annotated[int, Meta(ge=2, le=65_000)] | None = None
-    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
     exact: bool = False
 
     def __post_init__(self) -> None:
         for name in ("sample", "max_bins"):
-            if self.exact and getattr(self, name) is not None:
+            if self.exact and getattr(self, name, None) is not None:
                 raise OptionError(f"exact=True uses every row and value. Drop it, or drop {name}.")
 
 
-class TreeOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
+class BayesOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
+    smoothing: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
+    numbers: Literal["gaussian", "binned"] = "gaussian"
+    text: tuple[str, ...] = ()
+    max_words: Annotated[int, Meta(ge=1, le=200_000)] = 20_000
+    segmenter: WordModel | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.segmenter and not self.text:
+            raise OptionError("A segmenter splits the columns in text. Name them with text=.")
+
+
+class SampleOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
+    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
+
+
+class TreeOptions(SampleOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] | None = None
     max_leaves: Annotated[int, Meta(ge=2, le=MAX_LEAVES)] | None = None
     min_leaf_rows: Annotated[int, Meta(ge=1)] | None = None
@@ -96,5 +113,5 @@ def _describe(kind: msgspec.inspect.Type) -> str:
     if isinstance(kind, types.DictType):
         return f"a mapping from each label to {_describe(kind.value_type)}"
     if isinstance(kind, types.VarTupleType):
-        return "a list of names"
+        return "a list of names" if isinstance(kind.item_type, types.StrType) else "a list of rows"
     return "True or False" if isinstance(kind, types.BoolType) else "text"

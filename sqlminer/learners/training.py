@@ -48,7 +48,7 @@ def train(
         rows=data.rows,
         skipped_rows=data.census.rows - data.census.usable,
         left_out=fit.left_out,
-        notes=(*cautions, *_leaks(data, fit), *_skips(data), *fit.notes),
+        notes=(*cautions, *_leaks(data, fit, training), *_skips(data), *fit.notes),
         training=training,
         holdout=holdout,
         pruning_path=tuple(fit.path),
@@ -83,7 +83,9 @@ def _cautions(data: Dataset, fit: Fit) -> list[str]:
     return []
 
 
-def _leaks(data: Dataset, fit: Fit) -> list[str]:
+def _leaks(data: Dataset, fit: Fit, training: Figures) -> list[str]:
+    if training.accuracy is not None and training.accuracy < _ALMOST_PERFECT:
+        return []  # columns that overlap can each look strong
     ranked = list(fit.predictor.importance().items())
     for top in (ranked[:1], ranked[:2]):
         if data.rows >= _MIN_ROWS_FOR_LEAKS and sum(share for _, share in top) >= _ALMOST_PERFECT:

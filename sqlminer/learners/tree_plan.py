@@ -12,7 +12,14 @@ from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.profile import Binning
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.errors import OptionError
-from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, BinOptions, Pruning, TreeOptions
+from sqlminer.learners.options import (
+    MAX_DEPTH,
+    MAX_LEAVES,
+    BinOptions,
+    Pruning,
+    SampleOptions,
+    TreeOptions,
+)
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.grower import Limits, Search
 
@@ -82,7 +89,7 @@ def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
     return Plan(limits, prune, stratified(data.class_rows, budget, 1 - apart), holds_apart=True)
 
 
-def sample_rows(data: Dataset, options: BinOptions, leaves: float) -> int:
+def sample_rows(data: Dataset, options: SampleOptions, leaves: float) -> int:
     """A larger tree needs more rows to choose its deep splits, and a larger table can spare more."""
     if isinstance(options.sample, int):
         return options.sample

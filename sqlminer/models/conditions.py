@@ -82,7 +82,7 @@ def condition_text(condition: Condition, feature: Feature, seen: Seen) -> str:
     """In terms of the values that training saw. The SQL also says where all others go."""
     name = printable(feature.name)
     if isinstance(condition, Between):
-        cases = [_range_text(condition, name)]
+        cases = [range_text(condition, name)]
     elif condition.negated and not condition.values:
         cases = [f"{name} is known"]
     else:
@@ -92,7 +92,7 @@ def condition_text(condition: Condition, feature: Feature, seen: Seen) -> str:
     return " or ".join(cases)
 
 
-def _range_text(condition: Between, name: str) -> str:
+def range_text(condition: Between, name: str) -> str:
     above, up_to = condition.above, condition.up_to
     if above is None:
         return f"{name} is known" if up_to is None else f"{name} <= {up_to}"

@@ -1,6 +1,6 @@
 """The shape that every model's scoring SQL has: steps that add helper columns, then outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlminer.data.target import Target
@@ -21,6 +21,9 @@ class Scoring:
     confidence: Expr | None = None
     probabilities: Sequence[Expr] = ()
     extras: dict[str, Expr] = field(default_factory=dict)
+    prepare: Callable[[Expr], Expr] = lambda rows: rows
+    prepared_columns: Sequence[str] = ()
+    """`prepare` adds these to the rows before the steps, where an expression is not enough."""
 
     def outputs(self, target: Target) -> dict[str, Expr]:
         outputs = {"prediction": self.prediction}
@@ -31,7 +34,12 @@ class Scoring:
         return outputs | self.extras
 
     def source_columns(self) -> Expr:
-        return sql.star(without=[name for added in self.steps.values() for name in added])
+        return sql.star(
+            without=[
+                *self.prepared_columns,
+                *(name for added in self.steps.values() for name in added),
+            ]
+        )
 
     def select(self, rows: Expr, columns: Sequence[Expr], *, pretty: bool = False) -> Expr:
         """`columns` may use the helper columns and those of `rows`."""
@@ -40,7 +48,7 @@ class Scoring:
             for name, added in self.steps.items()
             if added
         }
-        return render("score", rows=rows, steps=steps, final=_select(columns, pretty))
+        return render("score", rows=self.prepare(rows), steps=steps, final=_select(columns, pretty))
 
 
 def _select(columns: Sequence[Expr], pretty: bool) -> Expr:
@@ -57,14 +65,51 @@ def in_target_type(label: Expr, target: Target) -> Expr:
     return converted(label, natural, target.type)
 
 
+def from_log_scores(
+    steps: dict[str, dict[str, Expr]], target: Target, scores: Sequence[Expr], prefix: str
+) -> Scoring:
+    """Softmax. The highest score is taken off first, so nothing overflows and the sum is not 0."""
+    logs, odds, shares = ([prefix + kind + str(i) for i in range(len(scores))] for kind in "sep")
+    highest = sql.call("greatest", *map(sql.column, logs))
+    exponentials = (
+        sql.call("exp", sql.minus(sql.column(log), sql.column(prefix + "top"))) for log in logs
+    )
+    steps = steps | {
+        "scores": dict(zip(logs, scores, strict=True)),
+        "highest": {prefix + "top": highest},
+        "odds": dict(zip(odds, exponentials, strict=True)),
+        "summed": {prefix + "sum": sql.total([sql.column(name) for name in odds])},
+        "shares": {
+            share: sql.over(sql.column(name), sql.column(prefix + "sum"))
+            for share, name in zip(shares, odds, strict=True)
+        },
+    }
+    return from_probabilities(steps, target, [sql.column(name) for name in shares])
+
+
 def from_probabilities(
     steps: dict[str, dict[str, Expr]], target: Target, probabilities: Sequence[Expr]
 ) -> Scoring:
-    """Predicts the likeliest class. Ties go to the first."""
-    labels = [label_literal(target, index) for index in range(len(probabilities))]
-    highest = sql.call("greatest", *probabilities)
-    if len(labels) == 2:
-        choice = sql.case([(sql.greater(probabilities[1], probabilities[0]), labels[1])], labels[0])
-    else:
-        choice = sql.switch(highest, list(zip(probabilities, labels, strict=True)))
-    return Scoring(steps, in_target_type(choice, target), highest, probabilities)
+    """Predicts as `Target.decide` does. Ties go to the first class."""
+    merits = list(probabilities)
+    if target.costs:
+        pairs = list(zip(probabilities, target.costs, strict=True))
+        merits = [
+            sql.total(
+                [sql.times(sql.double(-row[k]), p) for p, row in pairs if row[k]] or [sql.double(0)]
+            )
+            for k in range(len(merits))
+        ]
+    elif target.threshold is not None and target.positive is not None:
+        below = sql.greater(sql.double(target.threshold), probabilities[target.positive])
+        merits[target.positive] = sql.case([(below, sql.double(-1))], sql.double(2))
+
+    def of_best(values: Sequence[Expr]) -> Expr:
+        if len(values) == 2:
+            return sql.case([(sql.greater(merits[1], merits[0]), values[1])], values[0])
+        return sql.switch(sql.call("greatest", *merits), list(zip(merits, values, strict=True)))
+
+    label = of_best([label_literal(target, index) for index in range(len(merits))])
+    is_plain = not target.costs and target.threshold is None
+    confidence = sql.call("greatest", *probabilities) if is_plain else of_best(probabilities)
+    return Scoring(steps, in_target_type(label, target), confidence, probabilities)

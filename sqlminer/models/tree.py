@@ -59,6 +59,10 @@ class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):
         used = {node.condition.feature for node in self.nodes if node.condition}
         return [self.features[index] for index in sorted(used)]
 
+    @property
+    def size(self) -> int:
+        return len(self.leaves)
+
     def condition(self, index: int) -> Condition:
         condition = self.nodes[index].condition
         assert condition is not None, "only the root has no condition"
@@ -82,8 +86,7 @@ class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):
         return [weight / total for weight in weights]
 
     def predicted_class(self, index: int) -> int:
-        probabilities = self.probabilities(index)
-        return probabilities.index(max(probabilities))
+        return self.target.decide(self.probabilities(index))
 
     def mean(self, index: int) -> float:
         return self.informed(index).mean or 0.0

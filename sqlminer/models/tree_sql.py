@@ -80,7 +80,7 @@ def _leaf_values(tree: Tree) -> dict[str, Callable[[int], Expr]]:
 
     return {
         "prediction": lambda leaf: label_literal(tree.target, tree.predicted_class(leaf)),
-        "confidence": lambda leaf: sql.double(max(shares[leaf])),
+        "confidence": lambda leaf: sql.double(shares[leaf][tree.predicted_class(leaf)]),
     } | {"probability_" + suffix: probability(i) for i, suffix in enumerate(tree.target.suffixes)}
 
 

@@ -1,6 +1,7 @@
 """Aligned columns of text."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -17,6 +18,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
         ]
         lines.append("  ".join([first + " " * (widths[0] - cell_len(first)), *cells]).rstrip())
     return "\n".join(lines)
+
+
+def frame_records(frame: Any) -> list[dict[str, object]]:
+    """A DataFrame's rows, with None for what is missing."""
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
 
 
 def records_text(records: Sequence[Mapping[str, object]]) -> str:

@@ -3,21 +3,29 @@
 from collections.abc import Iterator
 
 from sqlminer.catalog.store import Entry
+from sqlminer.data.target import Target
 from sqlminer.models.conditions import printable
 from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
 from sqlminer.models.tree import Tree
+from sqlminer.report.bayes_text import tables_text
 from sqlminer.report.quality import quality_table
+
+_MOST_VALUES_SHOWN = 12
 
 
 def summary(entry: Entry) -> str:
-    trained, tree = entry.trained, entry.trained.predictor
+    trained, predictor = entry.trained, entry.trained.predictor
     parts = {"training": trained.training} | (
         {"holdout": trained.holdout} if trained.holdout else {}
     )
-    notes = [*trained.notes, *_unseen_note(tree)]
+    notes = [*trained.notes, *_decision_note(predictor.target)]
+    if isinstance(predictor, Tree):
+        body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + _unseen_note(predictor)
+    else:
+        body = tables_text(predictor, _MOST_VALUES_SHOWN)
     sections = [
         _heading(entry),
-        "\n".join(_tree_lines(tree, 0, "")),
+        body,
         quality_table(parts),
         _listing("Left out", [f"{name}: {why}" for name, why in trained.left_out.items()]),
         _listing("Notes", notes),
@@ -31,8 +39,11 @@ def rules_text(tree: Tree) -> str:
 
 
 def _heading(entry: Entry) -> str:
-    trained, tree = entry.trained, entry.trained.predictor
-    target, leaves = tree.target, len(tree.leaves)
+    trained, predictor = entry.trained, entry.trained.predictor
+    target, size = predictor.target, f"{predictor.size:,} estimates"
+    if isinstance(predictor, Tree):
+        leaves = "1 leaf" if predictor.size == 1 else f"{predictor.size:,} leaves"
+        size = f"{leaves}, depth {predictor.heights[0]}"
     stored = f"Model {entry.name}, version {entry.version}: " if entry.name else "Model: "
     task = target.task
     if target.classes:
@@ -41,8 +52,7 @@ def _heading(entry: Entry) -> str:
         task += f", positive {target.classes[target.positive]}"
     lines = [
         f"{stored}{trained.algorithm} for {target.expression} ({task})",
-        f"{trained.rows:,} rows of {trained.source}; "
-        f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}, depth {tree.heights[0]}",
+        f"{trained.rows:,} rows of {trained.source}; {size}",
     ]
     return "\n".join(map(printable, lines))
 
@@ -64,13 +74,21 @@ def _figures(tree: Tree, leaf: int) -> str:
     parts = [f"{rows:,} {'row' if rows == 1 else 'rows'}"]
     if tree.target.classes:
         shares = tree.probabilities(leaf)
-        parts.append(f"confidence {max(shares):.1%}")
+        parts.append(f"confidence {shares[tree.predicted_class(leaf)]:.1%}")
         # Lift is of the positive class, so its share is shown where another class is predicted.
         if positive is not None and positive != tree.predicted_class(leaf):
             parts.append(f"{printable(tree.target.classes[positive])} {shares[positive]:.1%}")
     if (ratio := lift(tree, leaf)) is not None:
         parts.append(f"lift {ratio:.2f}")
     return f"[{', '.join(parts)}]"
+
+
+def _decision_note(target: Target) -> list[str]:
+    if target.threshold is not None and target.positive is not None:
+        return [
+            f"Predicts {target.classes[target.positive]} from a probability of {target.threshold:.4g}."
+        ]
+    return ["Predicts the class with the least expected cost."] if target.costs else []
 
 
 def _unseen_note(tree: Tree) -> list[str]:

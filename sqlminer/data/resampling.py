@@ -1,0 +1,63 @@
+"""Parts rows into a holdout or into folds. Rows of one group are never parted."""
+
+from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.data.labelled import Labelled
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import DataError
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.templates import render
+
+
+def hold_out_condition(engine: Engine, rows: Labelled, asked: object) -> tuple[Labelled, Labelled]:
+    """The training rows and the holdout, by the column `held_out`."""
+    held_out = sql.column("held_out")
+    return _both(engine, rows.where(sql.negation(held_out)), rows.where(held_out), asked)
+
+
+def hold_out_share(
+    space: Workspace, rows: Labelled, share: float, seed: int
+) -> tuple[Labelled, Labelled]:
+    if rows.grouped:
+        groups = space.store(render("deal_groups", rows=rows.query, seed=seed, kept=1 - share))
+        marked = rows.with_query(render("join_groups", rows=rows.query, groups=groups))
+        return hold_out_condition(space.engine, marked, share)
+    holdout = rows.where(sql.greater(sql.column("draw"), sql.double(1 - share)))
+    training = rows.with_query(render("redraw", rows=rows.query, kept=1 - share))
+    return _both(space.engine, training, holdout, share)
+
+
+def with_folds(
+    space: Workspace, rows: Labelled, count: int, folds: int | None, *, stratify: bool, seed: int
+) -> tuple[Labelled, int]:
+    """Adds the column `fold`, and tells their number. With None, each row or group is a fold.
+
+    Folds interleave in the order of the draws, so the draws outside any one stay uniform.
+    """
+    if rows.grouped:
+        groups = space.store(render("deal_groups", rows=rows.query, seed=seed, folds=folds))
+        count, query = space.rows_in(groups), render("join_groups", rows=rows.query, groups=groups)
+    elif count <= SMALL_TABLE_ROWS:
+        dealt = render("deal_folds", rows=rows.query, folds=folds or count, stratify=stratify)
+        query = render("select", table=space.store(dealt))
+    else:
+        query = render("hash_folds", rows=rows.query, folds=folds or count)
+    if count < (folds or 2):
+        units = "groups" if rows.grouped else "labelled rows"
+        raise DataError(f"{count:,} {units} cannot fill {folds or 2:,} folds. Ask for fewer folds.")
+    return rows.with_query(query), folds or count
+
+
+def _both(
+    engine: Engine, training: Labelled, holdout: Labelled, asked: object
+) -> tuple[Labelled, Labelled]:
+    has_training, has_holdout = (
+        engine.row(render("has_rows", rows=part.usable().query))[0] for part in (training, holdout)
+    )
+    if has_training != has_holdout:
+        taken = "every" if has_holdout else "no"
+        raise DataError(
+            f"The holdout {asked!r} takes {taken} labelled row. "
+            "Choose one that leaves rows on both sides."
+        )
+    return training, holdout

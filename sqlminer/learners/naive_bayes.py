@@ -1,0 +1,160 @@
+"""Naive Bayes: one set of counts over every row, which also serves all the folds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sqlminer.counting.statistics import Floats
+from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.data.features import Feature
+from sqlminer.data.profile import profile_features
+from sqlminer.data.sampling import stratified
+from sqlminer.data.target import refit_target
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners.bayes_counts import count_bins, count_moments, count_words
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.options import BayesOptions
+from sqlminer.learners.tree_plan import binning_for, require_classes
+from sqlminer.metrics.scored import scored_groups
+from sqlminer.models.bayes import Counts, Frequencies, NaiveBayes, Normal
+from sqlminer.models.bayes_sql import bayes_scoring
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.types import NUMBERS, Kind, kind_of
+
+_RANGES = 16
+# A class's variance is at least this share of the overall one, so a constant has a density.
+_LEAST_VARIANCE = 1e-9
+
+
+def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
+    counts = _Counts(space, data, options, folds=0)
+    model, notes = counts.model(None), list(counts.profile.notes)
+    scoring = bayes_scoring(model, counts.sampled.inputs, "_")
+    weight = counts.sample.row_weight(data)
+    scored = scored_groups(
+        scoring, data.target, counts.sampled.query, sql.number(1), weight, sql.double(0)
+    )
+    if not counts.sample.is_whole:
+        notes.append(f"All {data.rows:,} rows were counted; the training figures are of a sample.")
+    return Fit(model, data.class_shares, counts.profile.left_out, notes, [], scored)
+
+
+def fit_bayes_folds(
+    space: Workspace, data: Dataset, options: BayesOptions, folds: int
+) -> Iterator[Fit]:
+    """The model without each fold in turn. Bins and the vocabulary are shared."""
+    counts = _Counts(space, data, options, folds)
+    for fold in range(folds):
+        model = counts.model(fold)
+        shares = tuple(size / sum(model.class_sizes) for size in model.class_sizes)
+        yield Fit(model, shares, counts.profile.left_out, [], [], None)
+
+
+class _Counts:
+    def __init__(self, space: Workspace, data: Dataset, options: BayesOptions, folds: int) -> None:
+        require_classes(data, "naive_bayes", "Use algorithm='cart'")
+        self._data, self._options = data, options
+        texts = _text_features(data, options)
+        # Folds may share only what was made without the target, so theirs is not stratified.
+        plain = replace(data, candidates=[f for f in data.candidates if f not in texts])
+        if folds:
+            plain = replace(plain, class_rows=np.array([data.rows]))
+        self.sample = stratified(plain.class_rows, SMALL_TABLE_ROWS)
+        self.sampled = self.sample.take(space, plain)
+        self.profile = profile_features(
+            space, plain, self.sampled, binning_for(data, options, _RANGES)
+        )
+
+        space.engine.progress.step("Counting")
+        self._numbers = [
+            b for b in self.profile.bins if isinstance(b, Ranges) and _is_normal(b, options)
+        ]
+        self._centres = [_centre(each) for each in self._numbers]
+        self._moments = count_moments(space, data, self._numbers, self._centres, folds)
+        tabled = [each for each in self.profile.bins if each not in self._numbers]
+        self._tables = list(zip(tabled, count_bins(space, data, tabled, folds), strict=True))
+        self._words = [
+            (text, *count_words(space, data, text, options.segmenter, options.max_words, folds))
+            for text in texts
+        ]
+
+    def model(self, without: int | None) -> NaiveBayes:
+        moments = self._moments.without(without)
+        present = moments[:, 0] > 0
+        terms: list[Frequencies | Normal | None] = [
+            _frequencies(bins, sums.without(without)[present]) for bins, sums in self._tables
+        ]
+        for index, (bins, centre) in enumerate(zip(self._numbers, self._centres, strict=True)):
+            terms.append(
+                _normal(bins.feature, centre, *moments[present, 3 * index + 1 : 3 * index + 4].T)
+            )
+        for text, vocabulary, sums in self._words:
+            values, counts = _seen(vocabulary, sums.without(without)[present])
+            terms.append(Frequencies(text, counts, values, of_words=True))
+        order = {feature: place for place, feature in enumerate(self._data.candidates)}
+        return NaiveBayes(
+            target=refit_target(self._data.target, moments[:, 0].tolist(), self._options),
+            class_sizes=tuple(moments[present, 0].tolist()),
+            smoothing=self._options.smoothing,
+            terms=tuple(sorted(filter(None, terms), key=lambda term: order[term.feature])),
+            segmenter=self._options.segmenter,
+        )
+
+
+def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:
+    names = data.source.named(options.text, "in text")
+    texts = [f for f in data.candidates if f.column in names and kind_of(f.type) is Kind.TEXT]
+    if others := names - {feature.column for feature in texts}:
+        raise OptionError(
+            f"text names {min(others)!r}, which is not a text column among the features."
+        )
+    return texts
+
+
+def _is_normal(bins: Ranges, options: BayesOptions) -> bool:
+    """Dates and their parts are always binned: a bell curve over months means nothing."""
+    return options.numbers == "gaussian" and kind_of(bins.feature.column_type) in NUMBERS
+
+
+def _centre(bins: Ranges) -> float:
+    middle = float(bins.lows[len(bins.lows) // 2])
+    return middle if abs(middle) < 1e100 else 0.0
+
+
+def _frequencies(bins: Bins, by_code: Floats) -> Frequencies:
+    if isinstance(bins, Categories):
+        values, counts = _seen(list(bins.values), by_code[:, 1:-1])
+        others = tuple(by_code[:, -1].tolist()) if by_code[:, -1].any() else ()
+        return Frequencies(bins.feature, counts, values, others=others)
+    return Frequencies(bins.feature, tuple(map(tuple, by_code[:, 1:].tolist())), edges=bins.edges)
+
+
+def _seen(values: list[str], counts: Floats) -> tuple[tuple[str, ...], Counts]:
+    """Without the values that only the held-out fold has."""
+    seen = np.flatnonzero(counts.any(axis=0))
+    return tuple(values[i] for i in seen), tuple(map(tuple, counts[:, seen].tolist()))
+
+
+def _normal(
+    feature: Feature, centre: float, known: Floats, sums: Floats, squares: Floats
+) -> Normal | None:
+    """Sample variances. A class with too few values to have one takes the overall figures."""
+    if known.sum() <= 1:
+        return None
+    mean = sums.sum() / known.sum()
+    variance = (squares.sum() - mean * sums.sum()) / (known.sum() - 1)
+    if variance <= 1e-14 * squares.sum() / known.sum() or variance < 1e-280:
+        return None
+    means = np.divide(sums, known, out=np.full(len(known), mean), where=known > 0)
+    scatter = squares - means * sums
+    variances = np.divide(
+        scatter, known - 1, out=np.full(len(known), variance), where=known > 1.001
+    )
+    deviations = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variance))
+    return Normal(
+        feature, tuple((means + centre).tolist()), tuple(deviations.tolist()), float(variance**0.5)
+    )

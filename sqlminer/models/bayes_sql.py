@@ -1,0 +1,86 @@
+"""Naive Bayes in SQL: code each feature once, add up log likelihoods by class, normalise."""
+
+import math
+from dataclasses import replace
+
+from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
+from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
+from sqlminer.models.words import add_words
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import is_missing, literal, typed_list
+
+# Stands for log(0), so that a row which every class finds impossible still has probabilities.
+_IMPOSSIBLE = -1e4
+# In overall deviations. Further out, squares would swamp the differences between classes.
+_FURTHEST = 1e6
+
+
+def bayes_scoring(model: NaiveBayes, inputs: Inputs, prefix: str) -> Scoring:
+    coded, texts = {}, {}
+    evidence = [[sql.double(math.log(prior))] for prior in model.priors]
+    for index, term in enumerate(model.terms):
+        name, value = prefix + "x" + str(index), term.feature.value(inputs[term.feature.column])
+        if isinstance(term, Normal):
+            coded[name] = _bounded(term, value)
+            logs = _log_densities(term, sql.column(name))
+        else:
+            if term.of_words:
+                texts[name + "_words"], value = value, sql.column(name + "_words")
+            coded[name] = _code(term, value)
+            logs = _log_likelihoods(term, model.smoothing, sql.column(name))
+        for terms, log in zip(evidence, logs, strict=True):
+            terms.append(sql.call("coalesce", log, sql.double(0)))  # unknown values say nothing
+    scoring = from_log_scores(
+        {"coded": coded}, model.target, list(map(sql.total, evidence)), prefix
+    )
+    return replace(
+        scoring,
+        prepare=lambda rows: add_words(rows, texts, model.segmenter),
+        prepared_columns=list(texts),
+    )
+
+
+def _bounded(term: Normal, value: Expr) -> Expr:
+    reach = _FURTHEST * term.overall_deviation
+    low, high = sql.double(min(term.means) - reach), sql.double(max(term.means) + reach)
+    bounded = sql.call("least", sql.call("greatest", sql.cast(value, "DOUBLE"), low), high)
+    return sql.case([(is_missing(value, term.feature.type), sql.null())], bounded)
+
+
+def _log_densities(term: Normal, value: Expr) -> list[Expr]:
+    logs = []
+    for mean, deviation in zip(term.means, term.deviations, strict=True):
+        z = sql.times(sql.minus(value, sql.double(mean)), sql.double(math.sqrt(0.5) / deviation))
+        logs.append(sql.minus(sql.double(-math.log(deviation)), sql.times(z, z)))
+    return logs
+
+
+def _code(term: Frequencies, value: Expr) -> Expr:
+    """The value's place in the term's table, from 1, or NULL. For words, a list of places."""
+    if term.of_words:
+        return render("bayes/word_places", words=value, vocabulary=term.values)
+    if not term.feature.ordered:
+        return sql.call("list_position", typed_list(term.values, term.feature.type), value)
+    found = _range_number(term, value, 0, len(term.edges))
+    return sql.case([(is_missing(value, term.feature.type), sql.null())], found)
+
+
+def _range_number(term: Frequencies, value: Expr, first: int, last: int) -> Expr:
+    if first == last:
+        return sql.number(first + 1)
+    middle = (first + last) // 2
+    is_low = sql.at_most(value, literal(term.edges[middle], term.feature.type))
+    low = _range_number(term, value, first, middle)
+    return sql.case([(is_low, low)], _range_number(term, value, middle + 1, last))
+
+
+def _log_likelihoods(term: Frequencies, smoothing: float, code: Expr) -> list[Expr]:
+    tables = (
+        sql.packed_list((math.log(p) if p else _IMPOSSIBLE for p in likelihoods), "DOUBLE")
+        for likelihoods in term.likelihoods(smoothing).tolist()
+    )
+    if term.of_words:
+        return [sql.call("list_sum", sql.call("list_select", table, code)) for table in tables]
+    return [sql.call("list_extract", table, code) for table in tables]

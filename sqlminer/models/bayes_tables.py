@@ -1,0 +1,54 @@
+"""The probability tables of naive Bayes, as records and as a query."""
+
+from collections.abc import Iterator
+
+from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
+from sqlminer.models.conditions import Between, range_text
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import comparable_type, typed_list
+
+Row = tuple[str | None, str | None, str, list[float]]
+"""A feature, one of its values, the name of a statistic, and its estimate for each class."""
+
+
+def table_rows(model: NaiveBayes) -> Iterator[Row]:
+    yield None, None, "prior", model.priors
+    for term in model.terms:
+        name = term.feature.name
+        if isinstance(term, Normal):
+            yield name, None, "mean", list(term.means)
+            yield name, None, "deviation", list(term.deviations)
+        else:
+            by_value = term.likelihoods(model.smoothing).T.tolist()
+            for value, likelihoods in zip(_value_names(term), by_value, strict=True):
+                yield name, value, "probability", likelihoods
+
+
+def table_records(model: NaiveBayes) -> list[dict[str, object]]:
+    return [
+        {"feature": name, "value": value, "class": label, "statistic": what, "estimate": estimate}
+        for name, value, what, estimates in table_rows(model)
+        for label, estimate in zip(model.target.classes, estimates, strict=True)
+    ]
+
+
+def tables_query(model: NaiveBayes) -> Expr:
+    """The records as a SELECT that reads no table, with classes in the target's own type."""
+    *texts, estimates = zip(*table_rows(model), strict=True)
+    features, values, statistics = (
+        sql.cast(sql.array(sql.null() if t is None else sql.text(t) for t in column), "VARCHAR[]")
+        for column in texts
+    )
+    rows = {"feature": features, "value": values, "statistic": statistics}
+    rows["estimates"] = sql.packed_list(estimates, "DOUBLE[]")
+    classes = typed_list(model.target.classes, comparable_type(model.target.type))
+    return render("bayes/tables", rows=sql.inline_table(rows), classes=classes)
+
+
+def _value_names(term: Frequencies) -> list[str]:
+    if not term.feature.ordered:
+        return list(term.values)
+    bounds = zip((None, *term.edges), (*term.edges, None), strict=True)
+    return [range_text(Between(0, above, up_to), term.feature.name) for above, up_to in bounds]

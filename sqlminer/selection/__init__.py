@@ -1,0 +1,1 @@
+"""Cross-validation, and choosing among algorithms and options by it."""
