@@ -1,0 +1,65 @@
+"""The ways to look at a model: a report, diagrams and notebook display."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from sqlminer.catalog.store import Entry
+from sqlminer.data.sources import SourceLike
+from sqlminer.deploy.queries import open_for_scoring
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.workspace import workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners.training import evaluate_on
+from sqlminer.models.tree import Tree
+from sqlminer.report import diagrams
+from sqlminer.report.notebook import model_html
+from sqlminer.report.page import Measured, example_sql, report_html
+from sqlminer.report.page_files import write_page
+
+
+class ModelDisplays:
+    _engine: Engine
+    _entry: Entry
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        source: SourceLike | None = None,
+        *,
+        replace: bool = False,
+    ) -> Path:
+        """Writes one HTML page, with quality on `source`, the holdout or else the training rows.
+
+        An earlier report is overwritten, and any other file only with `replace`.
+        """
+        entry, measured = self._entry, None
+        with workspace(self._engine, "Writing the report") as space:
+            if source is not None:
+                opened = open_for_scoring(space, entry, source)
+                measured = Measured(opened.label, evaluate_on(space, entry.trained, opened))
+            query = example_sql(space, entry)
+        file = Path(path).expanduser()
+        write_page(file, report_html(entry, measured, query), replace=replace)
+        return file
+
+    def to_graphviz(self) -> str:
+        """The tree in the DOT language."""
+        return diagrams.graphviz(self._drawable())
+
+    def to_mermaid(self) -> str:
+        """The tree as a Mermaid flowchart."""
+        return diagrams.mermaid(self._drawable())
+
+    def _repr_html_(self) -> str:
+        return model_html(self._entry)
+
+    def _drawable(self) -> Tree:
+        trained = self._entry.trained
+        if not isinstance(trained.predictor, Tree):
+            raise OptionError(
+                f"Only a single tree has a diagram, and this model is {trained.algorithm}. "
+                "Write its report instead."
+            )
+        return trained.predictor

@@ -1,0 +1,49 @@
+"""Commands that draw a model."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+from sqlminer.cli.arguments import Database, Name, Version
+from sqlminer.cli.commands import _stored
+
+
+class Language(StrEnum):
+    GRAPHVIZ = "graphviz"
+    MERMAID = "mermaid"
+
+
+def report(
+    database: Database,
+    name: Name,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Default: NAME.html.")] = None,
+    source: Annotated[
+        str | None, Option("--from", metavar="SOURCE", help="Labelled rows. Default: the holdout.")
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace a file that is not a report.")
+    ] = False,
+    version: Version = None,
+) -> None:
+    """Write a model's report as one HTML page."""
+    # A model's name may hold a slash, which must not choose a folder.
+    default = re.sub(r"[^\w.-]+", "_", name) + ".html"
+    with _stored(database, name, version) as model:
+        echo(f"Wrote {model.report(output or default, source, replace=replace)}.", err=True)
+
+
+def diagram(
+    database: Database,
+    name: Name,
+    language: Annotated[Language, Option("--format")] = Language.GRAPHVIZ,
+    version: Version = None,
+) -> None:
+    """Print a tree as Graphviz or Mermaid text."""
+    with _stored(database, name, version) as model:
+        echo(model.to_mermaid() if language is Language.MERMAID else model.to_graphviz())
+
+
+ALL = (report, diagram)
