@@ -86,9 +86,11 @@ def _measure_classes(
             f"{target.expression!r} has {unseen:,} different labels in these rows that are not among "
             f"the model's {len(target.classes)}. Check that it is the same column as in training."
         )
-    labels, cells = _confusion(engine, groups, target)
+    labels, cells, whole = _confusion(engine, groups, target)
     outcomes = outcomes_of(cells, len(labels))
-    rankings = rank_classes(engine, groups, shares, outcomes[: len(shares)], curves)
+    rankings = rank_classes(
+        engine, groups, shares, outcomes[: len(shares)], whole=whole, curves=curves
+    )
     aucs = tuple(ranking.auc for ranking in rankings)
     precisions = tuple(ranking.average_precision for ranking in rankings)
 
@@ -119,16 +121,17 @@ def _measure_classes(
 
 def _confusion(
     engine: Engine, groups: Expr, target: Target
-) -> tuple[tuple[str, ...], tuple[Cell, ...]]:
+) -> tuple[tuple[str, ...], tuple[Cell, ...], bool]:
+    """The labels, the cells, and whether all weights are whole numbers."""
     found = engine.rows(render("metrics/confusion", groups=groups))
-    unseen = {name for label, name, _, _ in found if label is None}
+    unseen = {name for label, name, *_ in found if label is None}
     labels = (*target.classes, *sorted(unseen, key=lambda name: class_order(name, target.type)))
     places = {name: place for place, name in enumerate(labels)}
     cells = [
         (places[name] if label is None else label, predicted, steady(weight))
-        for label, name, predicted, weight in found
+        for label, name, predicted, weight, _ in found
     ]
-    return labels, tuple(sorted(cells))
+    return labels, tuple(sorted(cells)), all(whole for *_, whole in found)
 
 
 def _losses_of_priors(priors: Baseline, mix: Sequence[float]) -> tuple[float, float]:

@@ -36,9 +36,15 @@ class _Run(NamedTuple):
 
 
 def rank_classes(
-    engine: Engine, groups: Expr, shares: Sequence[Expr], outcomes: Sequence[Outcomes], curves: bool
+    engine: Engine,
+    groups: Expr,
+    shares: Sequence[Expr],
+    outcomes: Sequence[Outcomes],
+    *,
+    whole: bool,
+    curves: bool,
 ) -> list[Ranking]:
-    """Each class against the rest. `shares` and `outcomes` have one entry for each."""
+    """Each class against the rest. `whole` says that every weight in `groups` is an integer."""
     score = sql.column("score")
     tests = [sql.at_most(score, sql.double(edge)) for edge in CALIBRATION_EDGES[1:-1]]
     query = render(
@@ -48,6 +54,7 @@ def rank_classes(
         shares=shares,
         positives=sql.packed_list((counts.support for counts in outcomes), "DOUBLE"),
         negatives=sql.packed_list((counts.others for counts in outcomes), "DOUBLE"),
+        whole=whole and outcomes[0].total < 2**53,
         curves=curves,
         points=min(POINTS_PER_CURVE, POINTS_IN_ALL // len(shares)),
         decile=outcomes[0].total / DECILES,
