@@ -16,18 +16,18 @@ _MERMAID_MARKUP = re.compile(r"[^\w ,.'=%()\x80-\U0010ffff]|%(?=%)|\b_+|_+\b|(?<
 def graphviz(tree: Tree) -> str:
     lines = [
         "digraph tree {",
-        '  graph [rankdir=LR, nodesep=0.2, fontname="Helvetica"];',
+        "  graph [rankdir=LR, nodesep=0.2];",
         f'  node [shape=box, style="rounded,filled", fillcolor=white, color="{MUTED}", '
-        'fontname="Helvetica", fontsize=11];',
-        f'  edge [color="{MUTED}", fontname="Helvetica", fontsize=10];',
+        'fontname="Helvetica", fontsize=11, margin="0.2,0.08"];',
+        f'  edge [color="{MUTED}"];',
     ]
     for index, branch in enumerate(branches(tree)):
         paint = f', color="{branch.colour}", fillcolor="{tint(branch.colour)}"'
-        label = _dot_label(_node_lines(tree, index, branch))
+        # The test goes in the node, since Graphviz puts an edge's label as near to its neighbour.
+        label = _dot_label([branch.test] * bool(index) + _node_lines(tree, index, branch))
         lines.append(f"  n{index} [label={label}{paint if branch.rule_id else ''}];")
         if index:
-            label = _dot_label([branch.test])
-            lines.append(f"  n{tree.nodes[index].parent} -> n{index} [label={label}];")
+            lines.append(f"  n{tree.nodes[index].parent} -> n{index};")
     return "\n".join([*lines, "}"])
 
 

@@ -21,7 +21,7 @@ class Branch:
     share: float | None
     lift: float | None
     bar: float
-    """The share or, for a number, the mean's place between the lowest and the highest."""
+    """The share or, for a number, the mean on a scale that holds zero and every node's mean."""
     colour: str
     bar_colour: str
     rule_id: int | None
@@ -36,7 +36,8 @@ class Branch:
 def branches(tree: Tree) -> list[Branch]:
     """In the order of the tree's nodes."""
     target, means = tree.target, [tree.mean(index) for index in range(len(tree.nodes))]
-    lowest, span = min(means), max(means) - min(means)
+    lowest = min(0, *means)
+    span = max(0, *means) - lowest
 
     def branch(index: int) -> Branch:
         share, share_of, colour, bar_colour = None, "", ACCENT, ACCENT

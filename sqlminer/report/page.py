@@ -44,7 +44,7 @@ def report_html(entry: Entry, measured: Measured | None, query: str) -> str:
     if measured:
         parts, measured_on = {"evaluated": measured.figures} | parts, measured.label
         if measured.label == trained.source:
-            measured_on += ", which includes the training rows unless it has changed since"
+            measured_on += ", which may include the training rows"
     elif trained.holdout:
         measured_on = "the holdout, rows that training never saw"
     figures = next(iter(parts.values()))

@@ -23,23 +23,23 @@ def drawn(model, kind):
 @needs_dot
 def test_graphviz_draws_the_textbook_tree(textbook):
     model = textbook.train("buys_computer", "buys_computer", "id3")
-    assert len(drawn(model, "node")) == 8
-    assert sum(node.startswith("rule") for node in drawn(model, "node")) == 5
-    assert {edge.split()[0] for edge in drawn(model, "edge")} == {"age", "student", "credit_rating"}
+    _, *branches = drawn(model, "node")
+    assert len(branches) == len(drawn(model, "edge")) == 7
+    assert sum("rule" in branch for branch in branches) == 5
+    assert {branch.split()[0] for branch in branches} == {"age", "student", "credit_rating"}
 
 
 @needs_dot
 def test_graphviz_draws_hostile_text_as_it_is(wh):
     model = train_on_text(wh, 'a"b\\', HOSTILE, algorithm="id3")
-    for kind in ("node", "edge"):
-        text = "".join(drawn(model, kind)).replace(" ", "")
-        assert all(label.replace(" ", "") in text for label in HOSTILE)
+    text = "".join(drawn(model, "node")).replace(" ", "")
+    assert all(f"a\"b\\='{label}'".replace(" ", "") in text for label in HOSTILE)
 
 
 @needs_dot
 def test_a_very_long_condition_is_cut_short(wh):
     model = train_on_text(wh, "x", ["a" * 20_000, "b " * 10_000])
-    assert all(len(edge) < 260 for edge in drawn(model, "edge"))
+    assert all(len(node) < 800 for node in drawn(model, "node"))
 
 
 def test_mermaid_has_an_edge_for_each_branch(churn):

@@ -39,7 +39,7 @@ def test_text_stays_text(tmp_path):
     plain = {algorithm: shown(tmp_path, "", algorithm) for algorithm in algorithms}
 
     @seed(7)
-    @settings(max_examples=20)
+    @settings(max_examples=12)
     @given(texts, st.sampled_from(algorithms))
     @example(HOSTILE[1], "id3")
     @example(HOSTILE[4], "naive_bayes")

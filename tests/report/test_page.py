@@ -38,12 +38,18 @@ def test_figures_of_training_rows_are_called_so_until_a_source_is_given(read, re
     model = retail.train("customers", "churned", max_depth=2)
     assert TRAINING_ONLY in read(model).text
     assert TRAINING_ONLY in Page(model._repr_html_()).text
-    assert "includes the training rows" in read(model, "customers").text
+    assert "may include the training rows" in read(model, "customers").text
     source = "FROM customers WHERE age > 50"
     text = read(model, source).text
     assert TRAINING_ONLY not in text
     assert f"measured on ({source})" in text
     assert f"AUC {model.evaluate(source).auc:.4f}" in text
+
+
+def test_a_stored_model_has_a_report_after_its_table_is_gone(read, churn, retail, run):
+    before = read(churn).text
+    run("DROP TABLE customers")
+    assert read(retail.model("churn")).text == before
 
 
 def test_a_regression_model_gets_what_applies(read, retail):
