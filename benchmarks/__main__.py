@@ -1,12 +1,13 @@
 from argparse import ArgumentParser
 
-from benchmarks import bayes, trees
+from benchmarks import bayes, segmenter, trees
 
 JOBS = {
     "tree": trees.train,
     "regression": trees.regression,
     "score": trees.score,
     "bayes": bayes.train,
+    "segment": segmenter.segment,
     "memory": trees.memory,
 }
 

@@ -41,3 +41,9 @@ def suggest(name: str, choices: Iterable[str]) -> str:
         return "There are none yet."
     shown = ", ".join(list(by_folded.values())[:25])
     return f"Choose from: {shown}{', ...' if len(by_folded) > 25 else '.'}"
+
+
+def require_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise OptionError(f"{name} must be text, not a {type(value).__name__}.")
+    return value

@@ -8,6 +8,7 @@ from sqlminer.data.options import Label
 from sqlminer.data.target import Target
 from sqlminer.metrics import frames, summaries
 from sqlminer.metrics.figures import Figures
+from sqlminer.report.notebook import evaluation_html
 from sqlminer.report.quality import evaluation_text
 
 if TYPE_CHECKING:
@@ -105,6 +106,9 @@ class Evaluation:
                 "confusion": frames.confusion_frame(figures, target).to_numpy().tolist(),
             }
         return found
+
+    def _repr_html_(self) -> str:
+        return evaluation_html(self._figures, self._target)
 
     def __repr__(self) -> str:
         return evaluation_text(self._figures, self._target)

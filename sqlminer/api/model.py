@@ -11,14 +11,14 @@ import msgspec
 from sqlminer.api.displays import ModelDisplays
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.catalog.store import Entry
-from sqlminer.data.files import is_data_file
+from sqlminer.data.files import is_file_name
 from sqlminer.data.sources import SourceLike
 from sqlminer.deploy.objects import publish
 from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
 from sqlminer.deploy.score_files import write_file
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import workspace
-from sqlminer.errors import OptionError
+from sqlminer.errors import OptionError, require_text
 from sqlminer.learners.training import evaluate_on
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_tables import tables_query
@@ -158,7 +158,7 @@ class Model(ModelDisplays):
         with workspace(self._engine, "Scoring") as space:
             opened = open_for_scoring(space, self._entry, source)
             query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
-            if isinstance(into, os.PathLike) or is_data_file(into) or "/" in into:
+            if isinstance(into, os.PathLike) or is_file_name(require_text("into", into)):
                 return write_file(self._engine, os.fspath(into), query, opened, replace=replace)
             return publish(
                 self._engine, self._entry, into, query, opened, view=False, replace=replace

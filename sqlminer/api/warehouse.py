@@ -11,13 +11,14 @@ import duckdb
 
 from sqlminer.api.cross_validation import CrossValidation, Tuning, check_metric, leaderboard
 from sqlminer.api.model import Model
+from sqlminer.api.segmenter import Segmenter, SegmenterCalls
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike, open_source
 from sqlminer.deploy.objects import drop_model
 from sqlminer.engines.connecting import IN_MEMORY, open_database
 from sqlminer.engines.engine import Engine, Statement
 from sqlminer.engines.workspace import workspace
-from sqlminer.errors import OptionError
+from sqlminer.errors import OptionError, require_text
 from sqlminer.learners.ranking import rank_features
 from sqlminer.learners.training import train
 from sqlminer.selection.contenders import contender, grid_points, to_compare
@@ -41,6 +42,10 @@ def connect(
     `trace` is called with a record of each statement. `progress` shows a bar on stderr during long
     work; by default, only on a terminal or in a notebook.
     """
+    if trace is not None and not callable(trace):
+        raise OptionError(
+            "trace must be a function that takes each statement's record, such as print."
+        )
     if progress is None:
         progress = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
     if isinstance(database, duckdb.DuckDBPyConnection):
@@ -58,7 +63,7 @@ def connect(
     return Warehouse(Engine(connection, trace, progress), owns_connection=True)
 
 
-class Warehouse:
+class Warehouse(SegmenterCalls):
     def __init__(self, engine: Engine, *, owns_connection: bool) -> None:
         self._engine = engine
         self._owns_connection = owns_connection
@@ -191,7 +196,18 @@ class Warehouse:
             return run_contest(space, opened, target, contenders, resampling, curves=curves)
 
     def _resolved(self, options: dict[str, object]) -> dict[str, object]:
-        return options
+        """A model refers to its segmenter's tables, so those must be stored."""
+        given = options.get("segmenter")
+        if given is None:
+            return options
+        segmenter = (
+            given
+            if isinstance(given, Segmenter)
+            else self.segmenter(require_text("segmenter", given))
+        )
+        if segmenter.word_model.is_temporary:
+            raise OptionError("A model needs a stored segmenter. Train the segmenter with name=.")
+        return options | {"segmenter": segmenter.word_model}
 
     def __enter__(self) -> Self:
         return self

@@ -47,14 +47,18 @@ def train(
     """Train a model, store it and print its summary."""
     options = {"holdout": parse_value("holdout", holdout)} | parse_settings(settings)
     if name is None:
-        name = target if target.isidentifier() else safe_suffixes([target])[0]
+        name = (
+            target
+            if target.isidentifier()
+            else safe_suffixes([target.replace("+", " plus ").replace("-", " minus ")])[0]
+        )
     with _opened_for_training(database, source) as warehouse:
         print_result(warehouse.train(source, target, algorithm, name=name, **options), as_json)
 
 
 def show(database: Database, name: Name, version: Version = None, as_json: AsJson = False) -> None:
     """Print a stored model's summary."""
-    with _stored(database, name, version) as model:
+    with stored_model(database, name, version) as model:
         print_result(model, as_json)
 
 
@@ -67,7 +71,7 @@ def rules(
     as_json: AsJson = False,
 ) -> None:
     """Print a tree's rules."""
-    with _stored(database, name, version, writes=view is not None) as model:
+    with stored_model(database, name, version, writes=view is not None) as model:
         if view is not None:
             model.create_rules_view(view, replace=replace)
             echo(f"Created the view {view}.", err=True)
@@ -83,7 +87,7 @@ def tables(
     as_json: AsJson = False,
 ) -> None:
     """Print the probability tables of a naive Bayes model."""
-    with _stored(database, name, version, writes=view is not None) as model:
+    with stored_model(database, name, version, writes=view is not None) as model:
         if view is not None:
             model.create_tables_view(view, replace=replace)
             echo(f"Created the view {view}.", err=True)
@@ -100,7 +104,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on labelled rows."""
-    with _stored(database, name, version) as model:
+    with stored_model(database, name, version) as model:
         print_result(model.evaluate(source), as_json)
 
 
@@ -121,7 +125,7 @@ def score(
     if [into, view, output].count(None) != 2:
         raise OptionError("Say where the scores go, with one of --into, --view and --output.")
     layout = {"replace": replace, "prefix": prefix, "keep": parse_value("keep", keep)}
-    with _stored(database, name, version, writes=output is None) as model:
+    with stored_model(database, name, version, writes=output is None) as model:
         if destination:
             echo(
                 f"Wrote {model.score(source, destination, **layout):,} rows to {destination}.",
@@ -143,9 +147,11 @@ def export(
     version: Version = None,
 ) -> None:
     """Print a model as SQL."""
-    if case == (source is not None):
-        raise OptionError("Give either --from, for a SELECT, or --case, for the bare expression.")
-    with _stored(database, name, version) as model:
+    if case == (source is not None) or (case and (prefix or keep)):
+        raise OptionError(
+            "Give either --from, for a SELECT, or --case alone, for the bare expression."
+        )
+    with stored_model(database, name, version) as model:
         if source is None:
             echo(model.to_case(dialect))
         else:
@@ -192,7 +198,7 @@ ALL = (train, show, rules, tables, evaluate, score, export, rank, models, drop)
 
 
 @contextmanager
-def _stored(
+def stored_model(
     database: str, name: str, version: int | None, *, writes: bool = False
 ) -> Iterator[Model]:
     """Read-only where it can be, so that other readers are not locked out."""

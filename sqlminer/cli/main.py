@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from sqlminer.cli import commands, reporting, selecting
+from sqlminer.cli import commands, reporting, segmenting, selecting
 from sqlminer.cli.arguments import as_flags
 from sqlminer.cli.demo import demo
 from sqlminer.errors import SqlminerError
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, *commands.ALL, *selecting.ALL, *reporting.ALL):
+for command in (demo, *commands.ALL, *selecting.ALL, *reporting.ALL, *segmenting.ALL):
     app.command()(command)
 
 

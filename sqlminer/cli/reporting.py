@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from sqlminer.cli.arguments import Database, Name, Version
-from sqlminer.cli.commands import _stored
+from sqlminer.cli.commands import stored_model
 
 
 class Language(StrEnum):
@@ -31,7 +31,7 @@ def report(
     """Write a model's report as one HTML page."""
     # A model's name may hold a slash, which must not choose a folder.
     default = re.sub(r"[^\w.-]+", "_", name) + ".html"
-    with _stored(database, name, version) as model:
+    with stored_model(database, name, version) as model:
         echo(f"Wrote {model.report(output or default, source, replace=replace)}.", err=True)
 
 
@@ -42,7 +42,7 @@ def diagram(
     version: Version = None,
 ) -> None:
     """Print a tree as Graphviz or Mermaid text."""
-    with _stored(database, name, version) as model:
+    with stored_model(database, name, version) as model:
         echo(model.to_mermaid() if language is Language.MERMAID else model.to_graphviz())
 
 

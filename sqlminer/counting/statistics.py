@@ -55,9 +55,9 @@ class Statistics:
             return (sums[first:].T * (self.emphasis / self.weight_steps)).T
         return (sums[first:-1].T * (self.emphasis / [self.weight_steps, self.amount_steps])).T
 
-    def squares(self, node_sums: Integers) -> Floats:
-        """For a numeric target, the weighted sum of squares. It is counted for whole nodes only."""
-        return np.asarray(node_sums[-1] * (self.emphasis / self.square_steps))
+    def squares(self, sums: Integers) -> Floats:
+        """For a numeric target, the weighted sum of squares."""
+        return np.asarray(sums[-1] * (self.emphasis / self.square_steps))
 
     def weight(self, totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=0) if self.has_classes else totals[0])

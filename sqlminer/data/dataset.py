@@ -17,11 +17,12 @@ from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import MAX_CLASSES, Target
 from sqlminer.data.units import Units, measure_units
 from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import is_cheap_to_repeat
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import OptionError
+from sqlminer.errors import OptionError, require_text
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, comparable_type, converted, kind_of
+from sqlminer.sql.types import Kind, as_text, comparable_type, converted, kind_of, one_of_group
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Dataset:
 def prepare(space: Workspace, source: Source, target: str, options: DataOptions) -> Dataset:
     engine = space.engine
     engine.progress.step("Reading the source")
+    target = require_text("target", str(target) if isinstance(target, int) else target)
     roles = assign_roles(engine, source, target, options)
     rows, holdout = _read_once(space, source, roles), None
     if isinstance(options.holdout, str):
@@ -72,7 +74,8 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     census = take_census(engine, rows, source.label, target, roles.weight)
     rows = rows.usable()
     distinct, rarest = _count_target_values(engine, rows)
-    has_classes = targets.is_classification(target, roles.target_type, distinct, options.task)
+    task = options.task or ("classification" if target in source.categorical else None)
+    has_classes = targets.is_classification(target, roles.target_type, distinct, task)
     floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
     smallest = rarest if has_classes else None
     rows = with_draws(space, rows, census.usable, floats, rarest=smallest, seed=options.seed)
@@ -88,7 +91,9 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
             check_spelling(source, target, dict(zip(labels, counts, strict=True)), is_target=True)
     else:
         described = targets.number_target(target, roles.target_type, options)
-    features = features_of(roles.candidates, source.named(options.categorical, "in categorical"))
+    features = features_of(
+        roles.candidates, source.categorical | source.named(options.categorical, "in categorical")
+    )
     return Dataset(
         source=source,
         options=options,
@@ -133,7 +138,7 @@ def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
         for column in roles.candidates
     }
     rows = label_rows(source, values, roles.target, roles.weight, roles.held_out, roles.group)
-    if space.engine.is_cheap_to_repeat(rows.query):
+    if is_cheap_to_repeat(space.engine, rows.query):
         return rows
     return rows.with_query(render("select", table=space.store(rows.query)))
 
@@ -152,7 +157,7 @@ def _count_classes(
     engine: Engine, rows: Labelled, units: Units, type_name: str, has_classes: bool
 ) -> tuple[list[str], list[int], list[float]]:
     """Each class's label, rows and weight."""
-    label = as_text(sql.column("y"), type_name) if has_classes else None
+    label = as_text(one_of_group(sql.column("y"), type_name), type_name) if has_classes else None
     weight = units.weight(units.fine_weight) if rows.weighted else None
     found = engine.rows(render("count_classes", rows=rows.query, label=label, weight=weight))
     if has_classes:

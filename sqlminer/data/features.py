@@ -1,6 +1,6 @@
 """Features: a source column, or a part of one, as a model reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -37,7 +37,7 @@ class Feature(Struct, frozen=True, omit_defaults=True):
         return sql.call(self.part, in_utc(column) if instant else column)
 
 
-def features_of(columns: list[Column], categorical: set[str]) -> list[Feature]:
+def features_of(columns: list[Column], categorical: Container[str]) -> list[Feature]:
     """The columns and then their parts. Ties go to the first, so a plain cut beats a part."""
     whole, parts = [], []
     for column in columns:

@@ -18,7 +18,7 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, is_missing, kind_of
+from sqlminer.sql.types import Kind, as_text, is_missing, kind_of, one_of_group
 
 _PILOT_ROWS = 12_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
@@ -28,6 +28,7 @@ _KEY_NAME = re.compile(
 )
 _FEW_CATEGORIES = 32  # up to here none is pooled
 _RARE_BELOW_ROWS = 3
+_POOL_WORTH_A_NOTE = 0.2
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class _Group(NamedTuple):
 
 class _Seen(NamedTuple):
     groups: list[_Group]
+    rows: int
     distinct: int
     known: int
 
@@ -67,7 +69,7 @@ def profile_features(
     space.engine.progress.step("Profiling columns")
     if not data.candidates:
         return Profile([], data.left_out, [])
-    rows, seen = _scan(space, data, sampled, binning)
+    seen = _look(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
     bins, left_out, notes = [], dict(data.left_out), []
     for feature, found in zip(data.candidates, seen, strict=True):
@@ -76,12 +78,12 @@ def profile_features(
             counts = {group.low: group.rows for group in found.groups}
             note = check_spelling(data.source, feature.column, counts)
         chosen = data.options.features is not None or feature.column in declared
-        reason = _lack_of_variety(found, rows, data.rows)
-        if not reason and not chosen and rows >= _MIN_ROWS_FOR_IDENTIFIERS:
+        reason = _lack_of_variety(found)
+        if not reason and not chosen:
             reason = _sign_of_identifier(feature, found, data.census.rows)
         if reason is None:
             bins.append(_bins(feature, found, binning))
-            notes += [note] if note else []
+            notes += filter(None, [note, _pooling_note(bins[-1], found)])
         elif feature.part in (None, "epoch"):
             left_out[feature.column] = reason + ", though it looks like numbers or dates" * bool(
                 note
@@ -89,24 +91,38 @@ def profile_features(
     return Profile(bins, left_out, notes)
 
 
+def _look(space: Workspace, data: Dataset, sampled: Labelled, binning: Binning) -> list[_Seen]:
+    if binning.ranges is None or data.rows <= SMALL_TABLE_ROWS:
+        return _scan(space, data.training, data.rows, data.candidates, binning)
+    pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).take(
+        space, data, sampled
+    )
+    (count,) = space.engine.row(render("count_rows", rows=pilot.query))
+    seen = dict(
+        zip(data.candidates, _scan(space, pilot, count, data.candidates, binning), strict=True)
+    )
+    # A flag that is rarely set looks constant in a sample, and may be the one that matters.
+    if doubtful := [feature for feature, found in seen.items() if found.distinct <= 1]:
+        seen |= zip(
+            doubtful, _scan(space, data.training, data.rows, doubtful, binning), strict=True
+        )
+    return list(seen.values())
+
+
 def _scan(
-    space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
-) -> tuple[int, list[_Seen]]:
-    rows, count = data.training.query, data.rows
-    if binning.ranges is not None and count > SMALL_TABLE_ROWS:
-        pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges))
-        rows = pilot.take(space, data, sampled).query
-        (count,) = space.engine.row(render("count_rows", rows=rows))
+    space: Workspace, rows: Labelled, count: int, features: list[Feature], binning: Binning
+) -> list[_Seen]:
     by_kind: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
-    for index, feature in enumerate(data.candidates):
-        value = feature.value(data.training.inputs[feature.column])
+    for index, feature in enumerate(features):
+        value = feature.value(rows.inputs[feature.column])
         by_kind[feature.type, feature.ordered][index] = value
     kinds = [
         {
             "numbers": list(values),
             "expressions": list(values.values()),
-            "missing": is_missing(sql.column("value"), type_name),
+            "missing": is_missing(sql.column("raw"), type_name),
             "ordered": ordered,
+            "key": one_of_group(sql.column("raw"), type_name),
             "most": (binning.ranges if ordered else binning.categories) or count,
             "low": as_text(sql.column("low"), type_name),
             "high": as_text(sql.column("high"), type_name),
@@ -114,18 +130,30 @@ def _scan(
         for (type_name, ordered), values in by_kind.items()
     ]
     groups, totals = defaultdict(list), {}
-    query = render("profile", rows=rows, kinds=kinds)
+    query = render("profile", rows=rows.query, kinds=kinds)
     for index, low, high, group_rows, distinct, known in space.engine.rows(query):
         groups[index].append(_Group(low, high, group_rows))
         totals[index] = distinct, known
-    return count, [_Seen(groups[i], *totals.get(i, (0, 0))) for i in range(len(data.candidates))]
+    return [_Seen(groups[i], count, *totals.get(i, (0, 0))) for i in range(len(features))]
 
 
-def _lack_of_variety(seen: _Seen, profiled: int, rows: int) -> str | None:
-    where = "" if profiled == rows else f" in a sample of {profiled:,} rows"
+def _lack_of_variety(seen: _Seen) -> str | None:
     if seen.distinct == 0:
-        return "all NULL" + where
-    return "constant" + where if seen.distinct == 1 and seen.known == profiled else None
+        return "all NULL"
+    return "constant" if seen.distinct == 1 and seen.known == seen.rows else None
+
+
+def _pooling_note(bins: Bins, seen: _Seen) -> str | None:
+    if not isinstance(bins, Categories):
+        return None
+    kept = set(bins.values)
+    pooled = 1 - sum(group.rows for group in seen.groups if group.low in kept) / seen.known
+    if pooled < _POOL_WORTH_A_NOTE:
+        return None
+    return (
+        f"{bins.feature.name} keeps {len(kept):,} categories, and {pooled:.0%} of its rows are "
+        "pooled as rare. A larger max_bins keeps more."
+    )
 
 
 def _sign_of_identifier(feature: Feature, seen: _Seen, source_rows: int) -> str | None:
@@ -133,7 +161,8 @@ def _sign_of_identifier(feature: Feature, seen: _Seen, source_rows: int) -> str 
     if seen.known < _MIN_ROWS_FOR_IDENTIFIERS:
         return None
     if kind is Kind.TEXT and seen.distinct >= _NEAR_UNIQUE * seen.known:
-        return "an identifier or free text: nearly every value is different"
+        where = "" if seen.rows >= source_rows / 2 else f" in a sample of {seen.rows:,} rows"
+        return "an identifier or free text: nearly every value is different" + where
     if kind is Kind.INTEGER and seen.distinct == seen.known:
         if _KEY_NAME.search(feature.column):
             return "an identifier: unique integers, named like a key"

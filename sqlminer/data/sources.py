@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlminer.data import files
+from sqlminer.data.frames import register_frame
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation, find_relation, list_relations
 from sqlminer.engines.workspace import Workspace
@@ -31,6 +32,8 @@ class Source:
     columns: tuple[Column, ...]
     is_csv: bool = False
     relation: Relation | None = None
+    categorical: frozenset[str] = frozenset()
+    """Columns that the source itself marks as categories."""
 
     def pinned(self) -> Source:
         """Named so that a view finds the same table from any schema or connection."""
@@ -40,6 +43,7 @@ class Source:
 
     def find(self, name: str) -> Column | None:
         """A column by its name; like the engine, in any letter case."""
+        name = str(name)  # a DataFrame's may be numbers
         exact = [column for column in self.columns if column.name == name]
         alike = [c for c in self.columns if c.name.strip().casefold() == name.strip().casefold()]
         return next(iter(exact + alike), None)
@@ -47,7 +51,9 @@ class Source:
     def column(self, name: str, purpose: str) -> Column:
         if found := self.find(name):
             return found
-        hint = suggest(name, (column.name for column in self.columns))
+        hint = suggest(str(name), (column.name for column in self.columns))
+        if self.is_csv and not hint.startswith("Did you"):
+            hint += " If that is not its header, look for a title or rows of uneven length."
         raise DataError(f"There is no column {name!r} ({purpose}) in {self.label}. {hint}")
 
     def named(self, names: Sequence[str], purpose: str) -> set[str]:
@@ -60,7 +66,11 @@ def open_source(
     """`expected_types` are a model's column types, which a CSV file cannot state for itself."""
     engine = space.engine
     if not isinstance(given, str | os.PathLike):
-        return _described(engine, render("select", table=_registered(space, given)), "a DataFrame")
+        table, categorical = register_frame(space, given)
+        return replace(
+            _described(engine, render("select", table=table), "a DataFrame"),
+            categorical=categorical,
+        )
     text = os.fspath(given).strip()
     relations = list_relations(engine)
     # A whole name wins, so that `my.table` or `from january` needs no quotes.
@@ -82,17 +92,6 @@ def open_source(
 
 def _described(engine: Engine, query: Expr, label: str, relation: Relation | None = None) -> Source:
     return Source(query, label, engine.columns(query), relation=relation)
-
-
-def _registered(space: Workspace, given: object) -> Expr:
-    import pandas as pd  # slow to import, and a caller with a DataFrame has done so already
-
-    if not isinstance(given, pd.DataFrame):
-        raise DataError(
-            f"A {type(given).__name__} is not a source. Give a table or view name, a SELECT, "
-            "a Parquet or CSV path, or a pandas DataFrame."
-        )
-    return space.register(given)
 
 
 def _abridged(query: str) -> str:

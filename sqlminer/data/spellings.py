@@ -13,6 +13,7 @@ _DATE = re.compile(
     r"\s*(\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})"
     r"([ T,].*)?"
 )
+_READABLE = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _MOSTLY = 0.9
 
 
@@ -29,18 +30,21 @@ def check_spelling(
         by_rows = sum(counts[value] for value in alike) >= _MOSTLY * sum(counts.values())
         if not alike or not (by_rows or len(alike) >= _MOSTLY * len(counts)):
             continue
-        are_codes = all(v.isdigit() for v in alike) and any(re.match(r"0\d", v) for v in alike)
+        are_codes = all(v.isdigit() for v in alike) and any(
+            re.match(r"0\d|\d{19}", v) for v in alike
+        )
         if not source.is_csv or are_codes:
             return (
                 f"{column} is text that looks like {what} ({alike[0]!r}), and was read as "
                 "categories. Cast it in a SELECT to have thresholds."
             )
-        odd = [v for v in alike if not re.fullmatch(r"-?\d+(\.\d+)?", v)] + others + alike
+        unreadable = [value for value in alike if not _READABLE.fullmatch(value)]
+        example = (unreadable or others or alike)[0]
         keep = "task='classification'" if is_target else f"categorical=[{column!r}]"
-        option = "dateformat = '%d/%m/%Y'" if what == "dates" else "decimal_separator = ','"
+        options = "dateformat" if what == "dates" else "decimal_separator or thousands"
         raise DataError(
             f"The column {column!r} of {source.label} holds {what} that cannot all be read without "
-            f"guessing, such as {odd[0]!r}. Fix the file, or give its format in a source such as "
-            f"SELECT * FROM read_csv('{source.label}', {option}), or keep the text with {keep}."
+            f"guessing, such as {example!r}. Fix the file, or give a SELECT over read_csv with "
+            f"the right {options if unreadable else 'nullstr'} as the source, or keep the text with {keep}."
         )
     return None

@@ -104,7 +104,7 @@ def refit_target(target: Target, sizes: Sequence[float], options: DataOptions) -
     weights = [1.0] * len(sizes)
     if isinstance(options.class_weight, dict):
         for label, weight in options.class_weight.items():
-            weights[_find_class(target, label, "class_weight")] = weight
+            weights[find_class(target, label, "class_weight")] = weight
     elif options.class_weight == "balanced":
         weights = [sum(sizes) / len(kept) / (size or 1) for size in sizes]
     costs = _cost_matrix(target, options)
@@ -126,8 +126,8 @@ def _cost_matrix(target: Target, options: DataOptions) -> Sequence[Sequence[floa
         costs = [[float(i != j) for j in range(size)] for i in range(size)]
         for actual, row in options.costs.items():
             for predicted, cost in row.items():
-                costs[_find_class(target, actual, "costs")][
-                    _find_class(target, predicted, "costs")
+                costs[find_class(target, actual, "costs")][
+                    find_class(target, predicted, "costs")
                 ] = cost
         return costs
     if options.costs is not None and [len(row) for row in options.costs] != [size] * size:
@@ -150,7 +150,7 @@ def number_target(name: str, type_name: str, options: DataOptions) -> Target:
 
 def _positive(target: Target, sizes: Sequence[float], asked: Label | None) -> int | None:
     if asked is not None:
-        return _find_class(target, str(asked), "positive")
+        return find_class(target, str(asked), "positive")
     if len(target.classes) != 2:
         return None
     for index, label in enumerate(target.classes):
@@ -159,7 +159,7 @@ def _positive(target: Target, sizes: Sequence[float], asked: Label | None) -> in
     return 0 if sizes[0] < sizes[1] else 1
 
 
-def _find_class(target: Target, label: str, option: str) -> int:
+def find_class(target: Target, label: str, option: str) -> int:
     if label in target.classes:
         return target.classes.index(label)
     folded = [known.lower() for known in target.classes]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlminer.catalog.store import Entry
 from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import DataError
+from sqlminer.errors import DataError, require_text
 from sqlminer.models.binding import bind, expected_types
 from sqlminer.models.predictor import scoring_of
 from sqlminer.sql import expressions as sql
@@ -32,6 +32,7 @@ def open_for_scoring(space: Workspace, entry: Entry, source: SourceLike) -> Sour
 
 def scoring_query(space: Workspace, entry: Entry, source: Source, layout: Layout) -> Expr:
     predictor = entry.trained.predictor
+    require_text("prefix", layout.prefix)
     names = [column.name for column in source.columns]
     inputs = bind(space.engine, source, predictor.used_features)
     scoring = scoring_of(predictor, inputs, unused_prefix(names))

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 from sqlminer.data import files
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import sql_behind
 from sqlminer.errors import CatalogError, OptionError
-from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import paths_in
 from sqlminer.sql.templates import render
@@ -18,11 +18,11 @@ def write_file(engine: Engine, given: str, query: Expr, source: Source, *, repla
     if not files.is_data_file(given) or "://" in given:
         raise OptionError(f"Cannot write {given!r}. Give a local .parquet, .csv or .tsv path.")
     path = Path(given).expanduser().absolute()
-    read = (
-        file for text in paths_in(sql.to_text(source.query)) for file in files.matching_files(text)
-    )
-    if path.exists() and any(path.samefile(file) for file in read):
-        raise CatalogError(f"{given} is the source itself. Choose another path.")
+    patterns = (pattern for text in sql_behind(engine, source.query) for pattern in paths_in(text))
+    if any(files.would_read(pattern, path) for pattern in patterns):
+        raise CatalogError(
+            f"{given} is the source itself, or would become part of it. Choose another path."
+        )
     if path.exists() and not replace:
         raise CatalogError(f"{given} exists. Choose another path, or pass replace=True.")
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -24,10 +23,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Result = TypeVar("Result")
-
-# Plans made only of these read each row once and keep nothing.
-_PLAIN_OPERATORS = {"SEQ_SCAN", "FILTER", "PROJECTION", "READ_PARQUET", "PARQUET_SCAN", "UNION"}
-_UNREPEATABLE = re.compile(r"random|uuid(v\d)?\(|nextval|sample|now\(|current_time", re.I)
 
 
 @dataclass(frozen=True)
@@ -80,12 +75,6 @@ class Engine:
             kinds = [statement.type for statement in self.connection.extract_statements(text)]
         if kinds != [duckdb.StatementType.SELECT]:
             raise DataError("A source must be one SELECT. Run other statements before training.")
-
-    def is_cheap_to_repeat(self, query: Expr) -> bool:
-        """Whether the query is a plain scan that gives the same rows each time."""
-        plan = self.row(render("explain", query=query))[1]
-        operators = set(re.findall(r'"name": "(\w+)', plan))
-        return operators <= _PLAIN_OPERATORS and not _UNREPEATABLE.search(plan)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -27,6 +27,7 @@ class Workspace:
         self.engine = engine
         self._tables: dict[Expr, int] = {}
         self._frames: list[str] = []
+        self._settings = ExitStack()
 
     def store(self, query: Expr) -> Expr:
         """Runs a query into a scratch table, and returns that table's name."""
@@ -56,6 +57,10 @@ class Workspace:
 
     def register(self, frame: pd.DataFrame) -> Expr:
         name = _new_name()
+        # DuckDB types a column of Python objects from a sample, and rounds the rest to fit.
+        self._settings.enter_context(
+            self.engine.setting("pandas_analyze_sample", max(len(frame), 1000))
+        )
         try:
             self.engine.connection.register(name, frame)
         except duckdb.Error as error:
@@ -71,6 +76,7 @@ class Workspace:
         for name in self._frames:
             with suppress(duckdb.Error):
                 self.engine.connection.unregister(name)
+        self._settings.close()
 
 
 @contextmanager

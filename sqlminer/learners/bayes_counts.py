@@ -33,7 +33,11 @@ class FoldSums:
     def without(self, fold: int | None) -> Floats:
         kept = self.folds != fold
         size = self.shape[0] * self.shape[1]
-        return np.bincount(self.places[kept], self.values[kept], size).reshape(self.shape)
+        return (
+            np.bincount(self.places[kept], self.values[kept], size)
+            .astype(float)
+            .reshape(self.shape)
+        )
 
 
 def count_bins(space: Workspace, data: Dataset, bins: list[Bins], folds: int) -> Iterator[FoldSums]:

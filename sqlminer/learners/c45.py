@@ -41,7 +41,7 @@ def fit_c45(space: Workspace, data: Dataset, options: C45Options) -> Fit:
     recipe = Recipe(
         search=search,
         criterion=entropy,
-        binning=replace(binning_for(data, options), cut_at_values=options.exact),
+        binning=replace(binning_for(data, options, multiway=True), cut_at_values=options.exact),
         prune="error_based",
         default_leaves=MAX_LEAVES if options.exact else MULTIWAY_LEAVES,
         min_leaf_rows=min_rows,

@@ -9,6 +9,7 @@ from sqlminer.learners.tree_plan import TOO_FEW_TO_VALIDATE, Recipe, binning_for
 from sqlminer.learners.tree_training import fit_tree
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.chance import chance_under
 
 _ROWS_FOR_A_MEAN = 5  # squared error would otherwise spend its splits on single outliers
 
@@ -25,7 +26,11 @@ def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
     discounts = data.rows > SMALL_TABLE_ROWS and not options.exact
     recipe = Recipe(
         search=lambda bins, statistics, _: BinarySearch(
-            bins, statistics, criterion, min_leaf_rows, discounts
+            bins,
+            statistics,
+            criterion,
+            min_leaf_rows,
+            chance_under(statistics, criterion) if discounts else None,
         ),
         criterion=criterion,
         binning=binning_for(data, options),

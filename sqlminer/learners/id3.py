@@ -21,7 +21,7 @@ def fit_id3(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
             bins, statistics, criterion, min_leaf_rows, limits.max_leaves
         ),
         criterion=criterion,
-        binning=binning_for(data, options, _RANGES),
+        binning=binning_for(data, options, _RANGES, multiway=True),
         default_leaves=MAX_LEAVES if options.exact else MULTIWAY_LEAVES,
         min_leaf_rows=min_leaf_rows,
     )

@@ -7,7 +7,7 @@ from typing import Any
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.options import DataOptions
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import OptionError, suggest
+from sqlminer.errors import OptionError, require_text, suggest
 from sqlminer.learners.c45 import fit_c45
 from sqlminer.learners.cart import fit_cart
 from sqlminer.learners.fitted import Fit
@@ -33,7 +33,7 @@ LEARNERS = {
 
 
 def find_learner(algorithm: str) -> Learner:
-    if algorithm not in LEARNERS:
+    if require_text("algorithm", algorithm) not in LEARNERS:
         raise OptionError(
             f"There is no algorithm {algorithm!r}. {suggest(str(algorithm), LEARNERS)}"
         )

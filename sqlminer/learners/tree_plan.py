@@ -30,7 +30,7 @@ _TEN_FOLD_ROWS = 5_000
 _MOST_HELD_APART_PER_CLASS = 100_000
 _SAMPLE_ROWS_PER_LEAF = 750
 _SAMPLE_BOUNDS = 120_000, 2_000_000
-_MOST_CATEGORIES = 254
+_MOST_CATEGORIES = 1022
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,14 @@ class Plan:
     """The rows outside the sample judge the pruning."""
 
 
-def binning_for(data: Dataset, options: BinOptions, ranges: int | None = None) -> Binning:
+def binning_for(
+    data: Dataset, options: BinOptions, ranges: int | None = None, *, multiway: bool = False
+) -> Binning:
     if options.exact:
         return Binning(None, None)
     # With the code for missing, these fill 8 and 7 bits.
     ranges = options.max_bins or ranges or (255 if data.rows <= SMALL_TABLE_ROWS else 127)
-    return Binning(ranges, max(ranges, _MOST_CATEGORIES))
+    return Binning(ranges, max(ranges, MULTIWAY_LEAVES - 2 if multiway else _MOST_CATEGORIES))
 
 
 def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:

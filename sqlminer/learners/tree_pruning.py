@@ -17,7 +17,7 @@ from sqlminer.trees.nodes import Node, recount
 from sqlminer.trees.reduced_error import prune_by_savings
 from sqlminer.trees.tally import Tally
 
-_ROUNDING = 1e-10
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)

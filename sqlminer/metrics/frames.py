@@ -9,8 +9,8 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from sqlminer.data.options import Label
-from sqlminer.data.target import Target
-from sqlminer.errors import OptionError, suggest
+from sqlminer.data.target import Target, find_class
+from sqlminer.errors import OptionError
 from sqlminer.metrics.figures import CALIBRATION_EDGES, DECILES, Curve, Figures, steady
 from sqlminer.metrics.rates import Outcomes
 from sqlminer.metrics.summaries import (
@@ -148,23 +148,13 @@ def _points(curve: Curve) -> list[tuple[float, Outcomes]]:
 
 def _chosen_class(target: Target, label: Label | None) -> int:
     if label is not None:
-        return _place(target, label, "label")
+        return find_class(target, str(label), "label")
     if target.positive is None and len(target.classes) > 1:
         raise OptionError(
             f"{target.expression!r} has {len(target.classes)} classes and none is the positive one. "
             f"Name one, as in label={target.value_of(target.classes[0])!r}."
         )
     return target.positive or 0
-
-
-def _place(target: Target, label: object, option: str) -> int:
-    for place, name in enumerate(target.classes):
-        if str(label) == name or label == target.value_of(name):
-            return place
-    raise OptionError(
-        f"{option} names {label!r}, which is not a class of {target.expression!r}. "
-        + suggest(str(label), target.classes)
-    )
 
 
 def _prices(costs: Costs, target: Target, flagged: int) -> dict[str, float]:
@@ -180,7 +170,9 @@ def _prices(costs: Costs, target: Target, flagged: int) -> dict[str, float]:
         for predicted, cost in row.items():
             if not _is_finite(cost):
                 raise OptionError(f"costs holds {cost!r}. Give each outcome a finite number.")
-            matrix[_place(target, actual, "costs")][_place(target, predicted, "costs")] = cost
+            matrix[find_class(target, str(actual), "costs")][
+                find_class(target, str(predicted), "costs")
+            ] = cost
     yes, no = flagged, 1 - flagged
     return {
         "tp": matrix[yes][yes],

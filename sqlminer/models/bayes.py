@@ -29,8 +29,9 @@ class Frequencies(Struct, frozen=True, tag="frequencies", omit_defaults=True):
         """P(value | class), by class and value. A class with no known value is taken as uniform."""
         counts = np.array(self.counts).reshape(len(self.counts), -1) + smoothing
         totals = counts.sum(axis=1) + (np.array(self.others) + smoothing if self.others else 0)
-        uniform = np.full_like(counts, 1 / max(counts.shape[1], 1))
-        return np.divide(counts, totals[:, None], out=uniform, where=totals[:, None] > 0)
+        shares = np.full_like(counts, 1 / max(counts.shape[1], 1))
+        np.divide(counts, totals[:, None], out=shares, where=totals[:, None] > 0)
+        return np.asarray(shares)
 
 
 class Normal(Struct, frozen=True, tag="normal"):

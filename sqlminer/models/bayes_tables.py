@@ -1,4 +1,4 @@
-"""The probability tables of naive Bayes, as records and as a query."""
+"""The probability tables of naive Bayes, as rows and as a query."""
 
 from collections.abc import Iterator
 
@@ -26,16 +26,8 @@ def table_rows(model: NaiveBayes) -> Iterator[Row]:
                 yield name, value, "probability", likelihoods
 
 
-def table_records(model: NaiveBayes) -> list[dict[str, object]]:
-    return [
-        {"feature": name, "value": value, "class": label, "statistic": what, "estimate": estimate}
-        for name, value, what, estimates in table_rows(model)
-        for label, estimate in zip(model.target.classes, estimates, strict=True)
-    ]
-
-
 def tables_query(model: NaiveBayes) -> Expr:
-    """The records as a SELECT that reads no table, with classes in the target's own type."""
+    """The tables as a SELECT that reads no table, with classes in the target's own type."""
     *texts, estimates = zip(*table_rows(model), strict=True)
     features, values, statistics = (
         sql.cast(sql.array(sql.null() if t is None else sql.text(t) for t in column), "VARCHAR[]")

@@ -112,7 +112,7 @@ def _category_text(condition: Among, feature: Feature, seen: Seen) -> list[str]:
     if not values:
         return []
     is_text = kind_of(feature.type) is Kind.TEXT
-    shown = [f"'{printable(value)}'" if is_text else value for value in values]
+    shown = [sql.to_text(sql.text(printable(value))) if is_text else value for value in values]
     if len(shown) == 1:
         return [f"{name} {'!=' if negated else '='} {shown[0]}", *rare]
     return [f"{name} {'NOT IN' if negated else 'IN'} ({', '.join(shown)})", *rare]

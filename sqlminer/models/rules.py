@@ -36,7 +36,7 @@ def lift(tree: Tree, index: int) -> float | None:
     For a number, the node's mean over the overall mean. Class weights play no part.
     """
     if not tree.target.classes:
-        return tree.mean(index) / tree.mean(0) if tree.mean(0) else None
+        return tree.mean(index) / tree.mean(0) if tree.mean(0) > 0 else None
     wanted = tree.target.positive
     wanted = tree.predicted_class(index) if wanted is None else wanted
     here, overall = tree.informed(index).weights, tree.nodes[0].weights
@@ -46,7 +46,8 @@ def lift(tree: Tree, index: int) -> float | None:
 def outcome_text(tree: Tree, index: int) -> str:
     if tree.target.classes:
         return printable(tree.target.classes[tree.predicted_class(index)])
-    return f"{tree.mean(index):.6g}"
+    mean = tree.mean(index)
+    return f"{mean:.1f}".removesuffix(".0") if 1e5 <= abs(mean) < 1e15 else f"{mean:.6g}"
 
 
 def rule_text(tree: Tree, rule: Rule) -> str:

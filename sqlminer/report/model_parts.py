@@ -33,11 +33,11 @@ class Section:
 def summary_values(entry: Entry) -> dict[str, object]:
     """What the text summary says, for a template."""
     trained, predictor = entry.trained, entry.trained.predictor
-    unseen = text._unseen_note(predictor) if isinstance(predictor, Tree) else []
+    unseen = text.unseen_note(predictor) if isinstance(predictor, Tree) else []
     return {
-        "heading": text._heading(entry).splitlines(),
+        "heading": text.heading(entry).splitlines(),
         "left_out": trained.left_out,
-        "notes": [*trained.notes, *text._decision_note(predictor.target), *unseen],
+        "notes": [*trained.notes, *text.decision_note(predictor.target), *unseen],
     }
 
 

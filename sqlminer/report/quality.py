@@ -9,7 +9,7 @@ from sqlminer.models.conditions import printable
 from sqlminer.report.tables import aligned
 
 _MOST_LABELS_SHOWN = 12
-_TITLES = {
+TITLES = {
     "recall": "recall (sensitivity)",
     "f1": "F1",
     "auc": "AUC",
@@ -21,7 +21,7 @@ _TITLES = {
 
 
 def evaluation_text(figures: Figures, target: Target) -> str:
-    sections = [_heading(figures, target) + "\n" + _beside_baseline(figures, target)]
+    sections = [heading(figures, target) + "\n" + _beside_baseline(figures, target)]
     if target.classes:
         sections.append(classes_table(figures, target))
         sections.append(confusion_table(figures))
@@ -34,10 +34,14 @@ def quality_table(parts: Mapping[str, Figures]) -> str:
     for name, f in parts.items():
         if f.labels:
             header = ["", "rows", "accuracy", "majority baseline", "AUC"]
-            cells = [_shown(value) for value in (f.accuracy, f.baseline_accuracy, f.auc)]
+            cells = [shown_figure(value) for value in (f.accuracy, f.baseline_accuracy, f.auc)]
         else:
             header = ["", "rows", "RMSE", "mean baseline", "R2"]
-            cells = [_shown(f.rmse, ".6g"), _shown(f.baseline_rmse, ".6g"), _shown(f.r2)]
+            cells = [
+                shown_figure(f.rmse, ".6g"),
+                shown_figure(f.baseline_rmse, ".6g"),
+                shown_figure(f.r2),
+            ]
         rows.append([name, f"{f.rows:,}", *cells])
     return aligned([header, *rows])
 
@@ -48,10 +52,12 @@ def classes_table(figures: Figures, target: Target) -> str:
     rows = [["class", "support", "precision", "recall", "specificity", "F1", "AUC"]]
     if len(figures.labels) <= _MOST_LABELS_SHOWN:
         for label, record in zip(figures.labels, class_records(figures, target), strict=True):
-            support = _shown(record["support"], ",.10g")
-            rows.append([printable(label), support, *(_shown(record[name]) for name in names)])
+            support = shown_figure(record["support"], ",.10g")
+            rows.append(
+                [printable(label), support, *(shown_figure(record[name]) for name in names)]
+            )
     for record in average_records(figures, target):
-        rows.append([record["average"] + " average", "", *(_shown(record[n]) for n in names)])
+        rows.append([record["average"] + " average", "", *(shown_figure(record[n]) for n in names)])
     return aligned(rows)
 
 
@@ -64,7 +70,7 @@ def confusion_table(figures: Figures) -> str:
     return aligned([["actual \\ predicted", *labels], *rows])
 
 
-def _heading(figures: Figures, target: Target) -> str:
+def heading(figures: Figures, target: Target) -> str:
     text = f"{target.expression} on {figures.rows:,} {'row' if figures.rows == 1 else 'rows'}"
     if target.positive is not None:
         text += f", positive {target.classes[target.positive]}"
@@ -78,10 +84,10 @@ def _beside_baseline(figures: Figures, target: Target) -> str:
     rows = [["", "model", "majority baseline" if target.classes else "mean baseline"]]
     for name, value in scalars(figures, target).items():
         digits = ".6g" if name in ("rmse", "mae") else "z.4f"
-        title = _TITLES.get(name, name.replace("_", " "))
-        rows.append([title, _shown(value, digits), _shown(baseline[name], digits)])
+        title = TITLES.get(name, name.replace("_", " "))
+        rows.append([title, shown_figure(value, digits), shown_figure(baseline[name], digits)])
     return aligned(rows)
 
 
-def _shown(value: float | None, digits: str = "z.4f") -> str:
+def shown_figure(value: float | None, digits: str = "z.4f") -> str:
     return "-" if value is None else format(value, digits)

@@ -12,7 +12,7 @@ from sqlminer.metrics.frames import calibration_frame, confusion_frame, roc_fram
 from sqlminer.metrics.summaries import baseline_scalars, class_records, scalars
 from sqlminer.report.charts import Line, curves
 from sqlminer.report.colours import PALETTE, class_colour
-from sqlminer.report.quality import _TITLES, _shown
+from sqlminer.report.quality import TITLES, shown_figure
 
 _MOST_LABELS = 20
 _BY_CLASS = ("precision", "recall", "specificity", "f1", "auc")
@@ -60,7 +60,9 @@ def quality_table(parts: Mapping[str, Figures], target: Target) -> Table:
     rows = [["rows", *(f"{count:,}" for _, count, _ in columns)]]
     for figure in columns[0][2]:
         digits = ".6g" if figure in ("rmse", "mae") else "z.4f"
-        rows.append([_title(figure), *(_shown(values[figure], digits) for *_, values in columns)])
+        rows.append(
+            [_title(figure), *(shown_figure(values[figure], digits) for *_, values in columns)]
+        )
     aside = "The baseline always predicts the mean of the training rows."
     if target.classes:
         aside = "The baseline always predicts the commonest class of the training rows. "
@@ -80,8 +82,8 @@ def class_values(figures: Figures, target: Target) -> dict[str, object]:
     rows = [
         [
             figures.labels[place],
-            _shown(round(records[place]["support"], 2), ",.10g"),
-            *(_shown(records[place][name]) for name in _BY_CLASS),
+            shown_figure(round(records[place]["support"], 2), ",.10g"),
+            *(shown_figure(records[place][name]) for name in _BY_CLASS),
         ]
         for place in kept
     ]
@@ -107,7 +109,7 @@ def class_charts(figures: Figures, target: Target) -> list[Chart]:
         colour = class_colour(target, place) if few else PALETTE[number]
         points, bins = roc_frame(figures, target, label), calibration_frame(figures, target, label)
         x, y = list(points["false_positive_rate"]), list(points["true_positive_rate"])
-        roc.append(Line(f"{label}, AUC {_shown(figures.class_aucs[place])}", colour, x, y))
+        roc.append(Line(f"{label}, AUC {shown_figure(figures.class_aucs[place])}", colour, x, y))
         calibration.append(Line(label, colour, list(bins["predicted"]), list(bins["actual"])))
     if not roc:
         return []
@@ -129,7 +131,7 @@ def class_charts(figures: Figures, target: Target) -> list[Chart]:
 
 
 def _title(figure: str) -> str:
-    return _TITLES.get(figure, figure.replace("_", " "))
+    return TITLES.get(figure, figure.replace("_", " "))
 
 
 def _commonest(sizes: Mapping[int, float], most: int) -> list[int]:

@@ -18,13 +18,13 @@ def summary(entry: Entry) -> str:
     parts = {"training": trained.training} | (
         {"holdout": trained.holdout} if trained.holdout else {}
     )
-    notes = [*trained.notes, *_decision_note(predictor.target)]
+    notes = [*trained.notes, *decision_note(predictor.target)]
     if isinstance(predictor, Tree):
-        body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + _unseen_note(predictor)
+        body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + unseen_note(predictor)
     else:
         body = tables_text(predictor, _MOST_VALUES_SHOWN)
     sections = [
-        _heading(entry),
+        heading(entry),
         body,
         quality_table(parts),
         _listing("Left out", [f"{name}: {why}" for name, why in trained.left_out.items()]),
@@ -35,10 +35,10 @@ def summary(entry: Entry) -> str:
 
 def rules_text(tree: Tree) -> str:
     lines = [f"{r.rule_id}. {rule_text(tree, r)}  {_figures(tree, r.leaf)}" for r in rules_of(tree)]
-    return "\n".join(lines + _unseen_note(tree))
+    return "\n".join(lines + unseen_note(tree))
 
 
-def _heading(entry: Entry) -> str:
+def heading(entry: Entry) -> str:
     trained, predictor = entry.trained, entry.trained.predictor
     target, size = predictor.target, f"{predictor.size:,} estimates"
     if isinstance(predictor, Tree):
@@ -77,13 +77,13 @@ def _figures(tree: Tree, leaf: int) -> str:
         parts.append(f"confidence {shares[tree.predicted_class(leaf)]:.1%}")
         # Lift is of the positive class, so its share is shown where another class is predicted.
         if positive is not None and positive != tree.predicted_class(leaf):
-            parts.append(f"{printable(tree.target.classes[positive])} {shares[positive]:.1%}")
+            parts.append(f"P({printable(tree.target.classes[positive])}) {shares[positive]:.1%}")
     if (ratio := lift(tree, leaf)) is not None:
         parts.append(f"lift {ratio:.2f}")
     return f"[{', '.join(parts)}]"
 
 
-def _decision_note(target: Target) -> list[str]:
+def decision_note(target: Target) -> list[str]:
     if target.threshold is not None and target.positive is not None:
         return [
             f"Predicts {target.classes[target.positive]} from a probability of {target.threshold:.4g}."
@@ -91,7 +91,7 @@ def _decision_note(target: Target) -> list[str]:
     return ["Predicts the class with the least expected cost."] if target.costs else []
 
 
-def _unseen_note(tree: Tree) -> list[str]:
+def unseen_note(tree: Tree) -> list[str]:
     if tree.blends:
         return ["A row that lacks a tested value gets a blend of the branches."]
     if all(seen.missing and not seen.values for seen in tree.seen.values()):

@@ -44,7 +44,7 @@ def to_compare(algorithms: Sequence[str | Options], options: Options) -> list[Co
     """
     if isinstance(algorithms, str | Mapping) or not algorithms:
         raise OptionError("Give algorithms as a list, such as ['cart', 'naive_bayes'].")
-    contenders, known = [], set()
+    contenders, known = [], set[str]()
     for each in algorithms:
         own = dict(each) if isinstance(each, Mapping) else {"algorithm": each}
         algorithm = str(own.pop("algorithm", "cart"))

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from sqlminer.errors import DataError, OptionError
+from sqlminer.errors import DataError, OptionError, require_text
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 
@@ -60,7 +60,9 @@ def _without_ending(text: str) -> str:
 
 def split_name(name: str) -> tuple[str, ...]:
     """The parts of `table`, `schema.table` or `catalog.schema.table`, each quoted or not."""
-    if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART})){{0,2}}", name):
+    if not re.fullmatch(
+        rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART})){{0,2}}", require_text("A name", name)
+    ):
         raise OptionError(f'{name!r} is not a table name. Write table, schema.table or "a.b".')
     parts = re.findall(_NAME_PART, name)
     return tuple(p[1:-1].replace('""', '"') if p.startswith('"') else p for p in parts)

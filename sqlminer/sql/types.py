@@ -111,3 +111,10 @@ def nan_as_null(value: Expr, type_name: str) -> Expr:
     if kind_of(type_name) is Kind.FLOAT:
         return sql.call("nullif", value, literal("NaN", type_name))
     return value
+
+
+def one_of_group(value: Expr, type_name: str) -> Expr:
+    """A GROUP BY key. Where a collation merges spellings, the same one whatever the row order."""
+    if kind_of(type_name) is not Kind.TEXT:
+        return value
+    return sql.call("decode", sql.call("min", sql.call("encode", value)))

@@ -15,7 +15,7 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import Split
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.data.bins import Bins, Categories, Ranges
-from sqlminer.trees.chance import chance_gains
+from sqlminer.trees.chance import Chance
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node, Proposal
 from sqlminer.trees.segments import Segments, first_best_column, rounding_error, segments_of
@@ -50,15 +50,13 @@ class BinarySearch:
     statistics: Statistics
     criterion: Criterion
     min_leaf_rows: int = 1
-    discounts_chance: bool = False
+    chance: Chance | None = None
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        merits = gains
-        if self.discounts_chance:
-            merits = gains - chance_gains(level, self._ordered, self.statistics, self.criterion)
+        merits = gains - self.chance.gains(level, self._ordered) if self.chance else gains
         features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
         # Impure classes may split without gain, as XOR needs. For numbers that may be a pure node.
         least = (
@@ -88,6 +86,9 @@ class BinarySearch:
             right = order.each(level.node_sums[:, nodes]) - left
             scores = self.criterion(self.statistics.totals(left))
             scores += self.criterion(self.statistics.totals(right))
+            if self.chance and self.chance.of_each_side:
+                noise = self.chance.noise
+                scores -= noise(left) + noise(right) - order.each(noise(level.node_sums)[nodes])
             scores[order.starts + order.lengths - 1] = -np.inf
             if self.min_leaf_rows > 1:
                 rows = self.statistics.rows(left)

@@ -5,6 +5,8 @@ Comparing columns by their gain above chance buys as much accuracy as twice the 
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,23 +20,32 @@ from sqlminer.trees.criteria import Criterion
 _MARGIN = 1.5
 
 
-def chance_gains(
-    level: Histograms, ordered: NDArray[np.bool_], statistics: Statistics, criterion: Criterion
-) -> Floats:
-    """By node and feature."""
-    bins = level.lengths.reshape(level.nodes, level.features)
-    # In units of one fixed split's gain: the best cut of noise, and its split by sign.
-    best_cut, best_subset = 1 + 0.8 * np.log(bins), 2 / math.pi * (bins - 1)
-    freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
-    return np.asarray(_MARGIN * freedom * _noise(level.node_sums, statistics, criterion)[:, None])
+@dataclass(frozen=True)
+class Chance:
+    noise: Callable[[Integers], Floats]
+    """From a node's sums, the expected gain of one split that has nothing to do with the target."""
+    of_each_side: bool = False
+    """Also charge each side its own noise, which is all the gain of cutting off an outlier."""
+    margin: float = _MARGIN
+
+    def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
+        """By node and feature."""
+        bins = level.lengths.reshape(level.nodes, level.features)
+        # In units of one fixed split's gain: the best cut of noise, and its split by sign.
+        best_cut, best_subset = 1 + 0.8 * np.log(bins), 2 / math.pi * (bins - 1)
+        freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
+        return np.asarray(self.margin * freedom * self.noise(level.node_sums)[:, None])
+
+
+def chance_under(statistics: Statistics, criterion: Criterion) -> Chance:
+    return Chance(lambda sums: _noise(sums, statistics, criterion), not statistics.has_classes)
 
 
 def _noise(sums: Integers, statistics: Statistics, criterion: Criterion) -> Floats:
-    """The expected gain of one split that has nothing to do with the target."""
     totals = statistics.totals(sums)
     if not statistics.has_classes:
         scatter = np.maximum(statistics.squares(sums) - criteria.squared_error(totals), 0)
-        return np.asarray(scatter / statistics.sampled_rows(sums))
+        return np.asarray(scatter / np.maximum(statistics.sampled_rows(sums) - 1, 1))
     shares = totals / totals.sum(axis=0)
     row_weights = totals / np.maximum(sums[: statistics.classes], 1)
     if criterion is criteria.entropy:

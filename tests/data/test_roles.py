@@ -133,9 +133,39 @@ def test_balanced_class_weights_move_predictions_but_not_lift(retail):
         ({"weight": "plan"}, "numeric column"),
         ({"positive": "maybe"}, "not a class"),
         ({"class_weight": {True: -1}}, "class_weight"),
+        ({"target": None}, "target must be text"),
+        ({"algorithm": ["cart"]}, "algorithm must be text"),
         ({"name": ""}, "name="),
     ],
 )
 def test_bad_input_gets_one_clear_message_and_leaves_nothing(retail, arguments, message):
     with refused(retail, message):
         retail.train(**{"source": "customers", "target": "churned", "name": "m", **arguments})
+
+
+def test_a_flag_too_rare_for_the_profile_is_still_used(wh):
+    source = "SELECT hash(i) % 999 / 999 AS a, i % 30000 = 7 AS vip, 1000 * vip::INT + a AS y FROM range(300000) r(i)"
+    assert wh.train(source, "y", sample="all", max_depth=2).training.rmse < 1
+
+
+def test_a_thousand_common_categories_are_all_kept(wh):
+    assert (
+        wh.train(
+            "SELECT 's' || i % 1000 AS store, i % 2 AS y FROM range(40000) r(i)", "y"
+        ).training.accuracy
+        == 1
+    )
+
+
+def test_collated_text_gives_one_model_in_any_row_order(wh, run):
+    run("CREATE TABLE t (c VARCHAR COLLATE NOCASE, y INT)")
+    run("INSERT INTO t SELECT ['a', 'A', 'b', 'B'][i % 4 + 1], i % 4 // 2 FROM range(99) r(i)")
+    assert (
+        len(
+            {
+                wh.train(f"FROM t ORDER BY encode(c) {way}", "y").rules_text()
+                for way in ("ASC", "DESC")
+            }
+        )
+        == 1
+    )

@@ -96,3 +96,42 @@ def test_scoring_a_csv_file_reads_columns_as_the_model_did(wh, tmp_path):
         False,
         False,
     ]
+
+
+@pytest.mark.parametrize("day", ["%d/%m/%y", "%d-%m-%y"])
+def test_two_digit_years_are_refused(wh, tmp_path, day):
+    days = pd.date_range("2023-01-01", periods=730)
+    pd.DataFrame({"day": days.strftime(day), "y": days.year > 2023}).to_csv(tmp_path / "t.csv")
+    with refused(wh, "'day'.*dateformat"):
+        wh.train(tmp_path / "t.csv", "y")
+
+
+def test_scoring_a_csv_file_keeps_long_identifiers_and_reads_truth_in_any_case(wh, tmp_path):
+    (tmp_path / "t[1].csv").write_text("flag,y\n" + "True,True\nFalse,False\n" * 9)
+    (tmp_path / "new.csv").write_text("id,code,flag\n12345678901234567891,1E5,true\n2,2E3, FALSE\n")
+    scored = wh.train(tmp_path / "t[1].csv", "y").predict(tmp_path / "new.csv")
+    assert scored[["id", "code", "prediction"]].to_numpy().tolist() == [
+        ["12345678901234567891", "1E5", True],
+        ["2", "2E3", False],
+    ]
+
+
+def test_random_in_a_view_cannot_put_a_row_on_both_sides(wh, run):
+    run("CREATE TABLE t AS SELECT i % 9 AS x, i % 2 AS y FROM range(999) r(i)")
+    run("CREATE VIEW v AS SELECT *, random() AS r FROM t")
+    for source, holdout in (("v", "r < 0.3"), ("t", "random() < 0.3")) * 2:
+        model = wh.train(source, "y", holdout=holdout, max_depth=1, prune="none")
+        assert model.rows + model.holdout.rows == 999
+
+
+def test_awkward_dataframe_columns_are_read_whole(wh):
+    frame = pd.DataFrame(
+        {0: pd.Series([0.4 if i % 5 == 2 else 0 for i in range(5001)], dtype=object)}
+    )
+    frame["month"] = pd.period_range("2020-01", periods=5001, freq="M")
+    frame["band"] = pd.cut(frame.index, 3)
+    frame[1] = pd.Categorical((frame[0] > 0) * 100 + frame.index % 60)
+    model = wh.train(frame, 1, max_depth=1)
+    assert (model.task, model.rules().condition[0][:8]) == ("classification", '"0" <= 0')
+    with refused(wh, "two columns named 'band'"):
+        wh.train(pd.concat([frame, frame.band], axis=1), 1)

@@ -78,3 +78,16 @@ def test_a_chain_of_a_hundred_classes_can_be_scored(wh, run):
 def test_validation_rows_with_other_labels_are_refused(noisy):
     with refused(noisy, "No row of .* has one of the training classes"):
         noisy.train("SELECT x, y::VARCHAR AS y FROM t", "y", validation="SELECT 1 AS x, 'no' AS y")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_outliers_do_not_use_up_a_regression_trees_leaves(wh, seed):
+    uniform = "(hash(hash(i, {})) % 1000000 + 0.5) / 1e6".format
+    source = f"""SELECT {uniform(1)} AS a, {uniform(2)} AS b,
+        exp(4 * a + 2 * sqrt(-2 * ln({uniform(3)})) * cos(2 * pi() * {uniform(4)})) AS y FROM range(300000) r(i)"""
+    assert (wh.train(source, "y", seed=seed).rules().rows > 20_000).sum() >= 2
+
+
+def test_a_small_clean_effect_survives_beside_a_huge_one(wh):
+    source = "SELECT i % 100 = 0 AS big, i % 3 = 0 AS x, if(big, 1e7, 10 * x::DOUBLE) AS y FROM range(3000) r(i)"
+    assert wh.train(source, "y").training.rmse == 0
