@@ -5,7 +5,7 @@ A text's shape has one character for each unit, so that what is learned of 1998å
 
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
-from sqlminer.errors import DataError, OptionError
+from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -37,8 +37,6 @@ def shape_of(units: Expr, latin_runs: bool) -> Expr:
 
 def text_column(engine: Engine, source: Source, name: str, *, segmented: bool = False) -> Expr:
     """A column as text. Sentences that are `segmented` may also be lists of words."""
-    if not isinstance(name, str):
-        raise OptionError(f"column={name!r} is not valid. Give the name of one column.")
     found = source.column(name, "the sentences" if segmented else "the text")
     value = sql.column(found.name)
     if segmented and found.type == "VARCHAR[]":
