@@ -32,7 +32,7 @@ def with_words(model: WordModel, rows: Expr, text: Expr, output: str) -> Expr:
     search = render(
         "segmentation/viterbi",
         model=model,
-        tables=model.tables,
+        tables=_readable_tables(model),
         source=source,
         row=row,
         units=units.units_of(sql.call("concat", line, sql.text(units.END)), model.latin_runs),
@@ -52,3 +52,13 @@ def with_words(model: WordModel, rows: Expr, text: Expr, output: str) -> Expr:
         line=line,
         search=search,
     )
+
+
+def _readable_tables(model: WordModel) -> dict[str, Expr]:
+    """A view drops its own catalog from names, which leaves a schema of that name ambiguous."""
+    if len(model.schema) == 1 or model.is_temporary:
+        return model.tables
+    return {
+        part: sql.call("query_table", sql.text(sql.to_text(table)))
+        for part, table in model.tables.items()
+    }
