@@ -1,7 +1,9 @@
 """On random schemas, the view, the CASE expression, the rules and the training counts agree."""
 
 import random
+from unittest import mock
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -117,3 +119,32 @@ def test_a_full_tree_separates_any_two_rows_that_differ(table):
             SELECT {named}, count(*) AS n FROM ({clean}) r({named}, y) GROUP BY {named}, y
         ) GROUP BY {named})""").fetchall()
         assert round(model.training.accuracy * model.rows) == best
+
+
+@settings(max_examples=40)
+@given(tables(), st.sampled_from(["cart", "c45", "id3"]))
+def test_leaves_found_by_masks_are_those_found_by_case(table, base):
+    with sqlminer.connect() as wh:
+        create(wh.connection, *table)
+        names = [name for name, _, _ in table[0]]
+        model = wh.train("t", "y", "bagging", base=base, trees=4, max_leaves=30, features=names)
+        by_masks = model.predict("t", keep=[])
+        with mock.patch("sqlminer.models.ensemble_sql.WORD_BITS", 0):
+            pd.testing.assert_frame_equal(model.predict("t", keep=[]), by_masks)
+
+
+@settings(max_examples=25)
+@given(tables())
+def test_boosting_scores_raw_values_as_it_scored_their_codes(table):
+    """The loss that stops boosting is of staged codes, and the training loss is of the scoring SQL."""
+    with sqlminer.connect() as wh:
+        create(wh.connection, *table)
+        options = {
+            "features": [name for name, _, _ in table[0]],
+            "min_leaf_rows": 1,
+            "learning_rate": 0.5,
+        }
+        loss = wh.train("t", "y", "gbdt", trees=2, **options).training.log_loss
+        for slack, is_reached in ((1e-8, True), (-1e-8, False)):
+            model = wh.train("t", "y", "gbdt", trees=2, target_loss=max(loss + slack, 0), **options)
+            assert not model.trees or ("target loss" in str(model)) == is_reached

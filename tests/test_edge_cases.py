@@ -8,7 +8,8 @@ from tests.agreement import assert_agrees, refused, wrong_rows
 
 TREES = ["cart", "c45", "id3"]
 EXACT = ["cart", "c45"]
-ALL = [*TREES, "naive_bayes"]
+ENSEMBLES = ["bagging", "random_forest", "adaboost", "gbdt"]
+ALL = [*TREES, "naive_bayes", *ENSEMBLES]
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALL)
 every_tree = pytest.mark.parametrize("algorithm", TREES)
@@ -17,6 +18,8 @@ every_tree = pytest.mark.parametrize("algorithm", TREES)
 def train(wh, table, algorithm, target="y", *, must_be_exact=EXACT, **options):
     if algorithm not in TREES:
         options.pop("max_depth", None)
+    if algorithm in ENSEMBLES and algorithm != "adaboost":
+        options["trees"] = 8
     model = wh.train(table, target, algorithm, **options)
     scored = assert_agrees(wh, model, table)
     if algorithm in must_be_exact:
@@ -93,7 +96,8 @@ def test_names_that_generated_sql_uses_are_never_shadowed(wh, run, algorithm):
         i%11 AS node, i%13 AS weight, 1 AS rowid, i%3 AS fold, i%3 AS c0, i%4 AS draw, 7 AS _m_rule,
         1-i%2 AS y FROM range(600) r(i)""")
     model, _ = train(wh, "source", algorithm)
-    assert wh.cross_validate("source", "y", algorithm, folds=3).accuracy == 1
+    few = {"trees": 20} if algorithm in ENSEMBLES else {}
+    assert wh.cross_validate("source", "y", algorithm, folds=3, **few).accuracy == 1
     assert model.rows == 600
     with refused(wh, "'prediction'.*prefix="):
         model.create_view("source", "v")

@@ -22,6 +22,7 @@ from sqlminer.errors import OptionError, require_text
 from sqlminer.learners.training import evaluate_on
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_tables import tables_query
+from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import bare_expression
@@ -60,13 +61,17 @@ class Model(ModelDisplays):
         self.rows = trained.rows
         self.skipped_rows = trained.skipped_rows
         self.training = Evaluation(trained.training, target)
+        self.out_of_bag = Evaluation(trained.out_of_bag, target) if trained.out_of_bag else None
+        self.trees = (
+            len(trained.predictor.members) if isinstance(trained.predictor, Ensemble) else None
+        )
         self.holdout = Evaluation(trained.holdout, target) if trained.holdout else None
 
     @property
     def _tree(self) -> Tree:
         if not isinstance(self._predictor, Tree):
             raise OptionError(
-                f"That is for trees, and this is a {self.algorithm} model. Use its tables, or its SELECT."
+                f"That is for trees on their own, and this is {self.algorithm}. Use explain or to_sql."
             )
         return self._predictor
 
@@ -88,6 +93,7 @@ class Model(ModelDisplays):
             facts |= {"leaves": self._predictor.size, "depth": self._predictor.heights[0]}
         return facts | {
             "training": self.training.to_dict(),
+            "out_of_bag": self.out_of_bag.to_dict() if self.out_of_bag else None,
             "holdout": self.holdout.to_dict() if self.holdout else None,
         }
 
@@ -139,9 +145,16 @@ class Model(ModelDisplays):
 
     def predict(self, source: SourceLike, *, prefix: str = "", keep: Keep = None) -> pd.DataFrame:
         """Fetches the scored rows. To leave them in the database, use `score` or `create_view`."""
+        return self._fetch(source, Layout(prefix, keep))
+
+    def explain(self, source: SourceLike, *, prefix: str = "", keep: Keep = None) -> pd.DataFrame:
+        """As `predict`, with the rule that fired or each column's contribution and the top reasons."""
+        return self._fetch(source, Layout(prefix, keep, explain=True))
+
+    def _fetch(self, source: SourceLike, layout: Layout) -> pd.DataFrame:
         with workspace(self._engine, "Scoring") as space:
             opened = open_for_scoring(space, self._entry, source)
-            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            query = scoring_query(space, self._entry, opened, layout)
             frame = self._engine.frame(query, in_order=True)  # order ties it to a DataFrame's index
         return frame if isinstance(source, str | os.PathLike) else frame.set_axis(source.index)
 
@@ -153,11 +166,12 @@ class Model(ModelDisplays):
         replace: bool = False,
         prefix: str = "",
         keep: Keep = None,
+        explain: bool = False,
     ) -> int:
         """Writes a table or, given a Parquet or CSV path, a file. Returns the number of rows."""
         with workspace(self._engine, "Scoring") as space:
             opened = open_for_scoring(space, self._entry, source)
-            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
             if isinstance(into, os.PathLike) or is_file_name(require_text("into", into)):
                 return write_file(self._engine, os.fspath(into), query, opened, replace=replace)
             return publish(
@@ -172,12 +186,13 @@ class Model(ModelDisplays):
         replace: bool = False,
         prefix: str = "",
         keep: Keep = None,
+        explain: bool = False,
     ) -> None:
         with workspace(self._engine, "Creating the view") as space:
             opened = open_for_scoring(space, self._entry, source).pinned()
             # Listed, so that a column added to the source later cannot shadow an output.
             keep = [column.name for column in opened.columns] if keep is None else keep
-            query = scoring_query(space, self._entry, opened, Layout(prefix, keep))
+            query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
             publish(self._engine, self._entry, name, query, opened, view=True, replace=replace)
 
     def create_rules_view(self, name: str, *, replace: bool = False) -> None:
@@ -189,7 +204,13 @@ class Model(ModelDisplays):
         publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
 
     def to_sql(
-        self, source: SourceLike, dialect: str = "duckdb", *, prefix: str = "", keep: Keep = None
+        self,
+        source: SourceLike,
+        dialect: str = "duckdb",
+        *,
+        prefix: str = "",
+        keep: Keep = None,
+        explain: bool = False,
     ) -> str:
         """One SELECT that scores the source."""
         check_dialect(dialect)
@@ -197,7 +218,9 @@ class Model(ModelDisplays):
             raise OptionError("SQL cannot name a DataFrame. Give a table, a SELECT or a file.")
         with workspace(self._engine, "Writing SQL") as space:
             opened = open_for_scoring(space, self._entry, source)
-            return sql.to_text(scoring_query(space, self._entry, opened, Layout(prefix, keep)))
+            return sql.to_text(
+                scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
+            )
 
     def to_case(self, dialect: str = "duckdb", *, output: str = "prediction") -> str:
         """One output as a bare expression over the training columns."""

@@ -74,7 +74,7 @@ class Catalog:
     def objects(self, name: str) -> list[tuple[str, ...]]:
         """The names of the views and tables that were made from the model."""
         rows = self._engine.rows(self._render("objects", name=name))
-        return [(database or self._database, schema, table) for database, schema, table in rows]
+        return [(self._database, schema, table) for schema, table in rows]
 
     def remove(self, name: str) -> None:
         self._engine.run(self._render("remove", name=name))

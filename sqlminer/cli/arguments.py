@@ -31,6 +31,7 @@ Version = Annotated[int | None, Option(help="Default: the live version.")]
 _LISTS = ("features", "exclude", "categorical", "keep", "text", "algorithms")
 _TEXT = ("weight", "positive", "validation", "group", "segmenter")
 _FLAGS = {
+    "output='tokens'": "--as tokens",
     "pass replace=True": "pass --replace",
     "prefix=, for example prefix='new_'": "--prefix, for example --prefix new_",
     "or pass create=True to make one": "or train from a file to make one",

@@ -52,7 +52,7 @@ def train(
             if target.isidentifier()
             else safe_suffixes([target.replace("+", " plus ").replace("-", " minus ")])[0]
         )
-    with _opened_for_training(database, source) as warehouse:
+    with opened_for_training(database, source) as warehouse:
         print_result(warehouse.train(source, target, algorithm, name=name, **options), as_json)
 
 
@@ -106,6 +106,27 @@ def evaluate(
     """Measure a model on labelled rows."""
     with stored_model(database, name, version) as model:
         print_result(model.evaluate(source), as_json)
+
+
+def explain(
+    database: Database,
+    name: Name,
+    source: From,
+    view: Annotated[str | None, Option(help="Create this view in place of printing.")] = None,
+    replace: Replace = False,
+    prefix: Prefix = "",
+    keep: Keep = None,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say for each row why it got its prediction."""
+    layout = {"prefix": prefix, "keep": parse_value("keep", keep)}
+    with stored_model(database, name, version, writes=view is not None) as model:
+        if view is None:
+            print_frame(model.explain(source, **layout), as_json)
+        else:
+            model.create_view(source, view, replace=replace, explain=True, **layout)
+            echo(f"Created the view {view}.", err=True)
 
 
 def score(
@@ -194,7 +215,7 @@ def drop(database: Database, name: Name) -> None:
     echo(f"Dropped {name}{' and its views: ' if views else ''}{', '.join(views)}.", err=True)
 
 
-ALL = (train, show, rules, tables, evaluate, score, export, rank, models, drop)
+ALL = (train, show, rules, tables, evaluate, explain, score, export, rank, models, drop)
 
 
 @contextmanager
@@ -207,7 +228,7 @@ def stored_model(
 
 
 @contextmanager
-def _opened_for_training(database: str, source: str) -> Iterator[Warehouse]:
+def opened_for_training(database: str, source: str) -> Iterator[Warehouse]:
     """Training from a file may make the database, which a failure then removes."""
     file = Path(database).expanduser()
     is_new = database != IN_MEMORY and not file.exists()

@@ -13,7 +13,8 @@ def print_result(result: Any, as_json: bool) -> None:
 
 
 def print_frame(frame: Any, as_json: bool) -> None:
-    echo((to_json if as_json else records_text)(frame_records(frame)))
+    records = frame_records(frame)
+    echo(to_json(records) if as_json else records_text(records) if records else "  ".join(frame))
 
 
 def to_json(value: object) -> str:

@@ -7,7 +7,7 @@ from typer import Argument, Option, echo
 
 from sqlminer.api.warehouse import connect
 from sqlminer.cli.arguments import AsJson, Database, From, Version
-from sqlminer.cli.commands import _opened_for_training
+from sqlminer.cli.commands import opened_for_training
 from sqlminer.cli.printing import print_result
 from sqlminer.errors import OptionError
 
@@ -22,7 +22,7 @@ def train_segmenter(
 ) -> None:
     """Train a word segmenter, store it and print its summary."""
     name = column if name is None else name
-    with _opened_for_training(database, source) as warehouse:
+    with opened_for_training(database, source) as warehouse:
         print_result(warehouse.train_segmenter(source, column, order=order, name=name), as_json)
 
 

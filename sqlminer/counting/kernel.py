@@ -39,6 +39,7 @@ class Kernel:
     def __init__(self, space: Workspace, staged: Staged, statistics: Statistics) -> None:
         self.staged = staged
         self.statistics = statistics
+        self.progress = space.engine.progress
         self._space = space
         # With no features, one that is always missing still lets the roots be counted.
         self._offsets = np.cumsum([0] + ([bins.size for bins in staged.bins] or [1]))
@@ -53,6 +54,11 @@ class Kernel:
         if folds:
             self._keep(self._placement)
         return self._count(folds + 1)
+
+    def start(self, placement: Expr, roots: int) -> Histograms:
+        """Counts roots whose rows the caller has placed and weighted."""
+        self._keep(placement)
+        return self._count(roots)
 
     def count_folds(self, folds: int) -> Histograms:
         """Node k has the rows of fold k."""

@@ -59,12 +59,16 @@ class Statistics:
         """For a numeric target, the weighted sum of squares."""
         return np.asarray(sums[-1] * (self.emphasis / self.square_steps))
 
+    def outcomes(self, totals: Floats) -> Floats:
+        """What the rows would predict: their class shares, or their mean."""
+        return (totals if self.has_classes else totals[1:]) / self.weight(totals)
+
     def weight(self, totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=0) if self.has_classes else totals[0])
 
 
-def statistics_for(data: Dataset, sample: Sample, *, fractional: bool = False) -> Statistics:
-    weighted = data.training.weighted or fractional
+def statistics_for(data: Dataset, sample: Sample, *, weighted: bool = False) -> Statistics:
+    weighted = weighted or data.training.weighted
     sizes = data.class_rows, data.class_sizes
     return statistics_in(data.target, data.units, *sizes, weighted=weighted, rates=sample.rates)
 
@@ -80,7 +84,9 @@ def statistics_in(
 ) -> Statistics:
     """Totals are scaled so that a sampled row weighs 1 on average, as C4.5's constants assume."""
     rates = np.ones(len(class_rows)) if rates is None else rates
-    steps = 2.0**61 / power_of_two_above(float(class_sizes.sum()))  # any sum fits a BIGINT
+    steps = 2.0**59 / power_of_two_above(
+        float(class_sizes.sum())
+    )  # any sum fits, in a bootstrap too
     amount_steps = steps / units.max_deviation
     square_steps = amount_steps / units.max_deviation
     columns = {}

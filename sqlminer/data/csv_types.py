@@ -25,7 +25,10 @@ _SPELLINGS = {
     "TIMESTAMPTZ": rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)",
     "TIME": _CLOCK,
 }
-_MIXTURES = {("BIGINT", "DOUBLE"): "DOUBLE", ("DATE", "TIMESTAMP"): "TIMESTAMP"}
+_MIXTURES: dict[tuple[str, ...], str] = {
+    ("BIGINT", "DOUBLE"): "DOUBLE",
+    ("DATE", "TIMESTAMP"): "TIMESTAMP",
+}
 
 
 def csv_query(engine: Engine, path: str, expected: Mapping[str, str]) -> Expr:

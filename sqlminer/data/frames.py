@@ -25,5 +25,5 @@ def register_frame(space: Workspace, given: object) -> tuple[Expr, frozenset[str
         if isinstance(held, pd.PeriodDtype | pd.IntervalDtype):  # DuckDB has neither
             frame[name] = frame[name].astype("string")
         elif isinstance(dtype, pd.SparseDtype):
-            frame[name] = frame[name].sparse.to_dense()
+            frame[name] = frame[name].to_numpy()
     return space.register(frame), categorical

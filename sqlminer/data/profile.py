@@ -71,7 +71,7 @@ def profile_features(
         return Profile([], data.left_out, [])
     seen = _look(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
-    bins, left_out, notes = [], dict(data.left_out), []
+    bins, left_out, notes = [], dict(data.left_out), list[str]()
     for feature, found in zip(data.candidates, seen, strict=True):
         note = None
         if kind_of(feature.type) is Kind.TEXT and feature.column not in declared:

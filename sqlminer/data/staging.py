@@ -32,12 +32,11 @@ class Staged:
     table: Expr
     bins: list[Bins]
     fields: list[Field]
-    carried: list[str]
-    """The names of the columns beside the words."""
+    words: int
 
-    @property
-    def words(self) -> int:
-        return self.fields[-1].word + 1 if self.fields else 0
+    def only(self, features: list[int]) -> "Staged":
+        bins, fields = [self.bins[i] for i in features], [self.fields[i] for i in features]
+        return Staged(self.table, bins, fields, self.words)
 
 
 def stage(space: Workspace, rows: Labelled, bins: list[Bins], carried: dict[str, Expr]) -> Staged:
@@ -49,7 +48,7 @@ def stage(space: Workspace, rows: Labelled, bins: list[Bins], carried: dict[str,
         for index, (b, field) in enumerate(zip(bins, fields, strict=True))
     ]
     query = render("stage", rows=rows.query, features=features, carried=carried)
-    return Staged(space.store(query), bins, fields, list(carried))
+    return Staged(space.store(query), bins, fields, fields[-1].word + 1 if fields else 0)
 
 
 def _lay_out(bins: list[Bins]) -> list[Field]:

@@ -12,7 +12,7 @@ from sqlminer.catalog.store import SCHEMA, Catalog, Entry
 from sqlminer.data.sources import Source
 from sqlminer.deploy.queries import describe, owner_mark
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import Relation, find_relation, list_relations
+from sqlminer.engines.relations import Relation, find_relation, list_relations, relations_read
 from sqlminer.errors import CatalogError
 from sqlminer.segmentation.model import TEMPORARY_STEM, WordModel
 from sqlminer.sql import expressions as sql
@@ -27,8 +27,15 @@ class Maker:
 
     kind: str
     comment: str
-    marks: tuple[str, ...]
-    """How the comments start on the objects that it may replace."""
+    marks: tuple[str, str]
+    """How comments start on its own objects, and on those of one with no name."""
+
+    def may_replace(self, relation: Relation) -> bool:
+        """A view holds no data. A table of scores is only for the same model to write again."""
+        comment, (own, unnamed) = relation.comment or "", self.marks
+        if relation.is_view:
+            return comment.startswith(self.marks)
+        return comment == self.comment if own == unnamed else comment.startswith(own)
 
 
 def publish(
@@ -45,7 +52,8 @@ def publish(
     maker = Maker("model", describe(entry), (owner_mark(entry.name), owner_mark(None)))
     with engine.transaction():
         written = publish_as(engine, maker, name, query, source, view=view, replace=replace)
-        if created := find_relation(list_relations(engine), split_name(name)):
+        created = find_relation(list_relations(engine), split_name(name))
+        if created and created.in_current_database:  # a transaction can write to only one
             Catalog(engine).record_object(entry, created)
     return written
 
@@ -64,15 +72,17 @@ def publish_as(
     parts = split_name(name)
     with engine.transaction():
         relations = list_relations(engine)
-        read = _relations_read(relations, sql.to_text(source.query)) if source else set()
+        read = relations_read(relations, sql.to_text(source.query)) if source else set()
         if view:
             _check_lasting(name, query, read, relations)
         if existing := find_relation(relations, parts):
-            _check_replaceable(existing, maker, read, replace)
+            _check_replaceable(existing, maker, read, replace=replace, view=view)
             engine.run(render("drop", view=existing.is_view, name=existing.full_name))
         full_name = existing.full_name if existing else sql.qualified(*parts)
         written = engine.rows(render("publish", view=view, name=full_name, query=query))
         engine.run(render("comment", view=view, name=full_name, comment=maker.comment))
+        if view and source:
+            _check_same_tables(list_relations(engine), parts, source)
     return 0 if view else int(written[0][0])
 
 
@@ -138,8 +148,23 @@ def _check_lasting(name: str, query: Expr, read: set[Relation], relations: list[
         )
 
 
+def _check_same_tables(relations: list[Relation], view: tuple[str, ...], source: Source) -> None:
+    """A view looks a name up beside itself first, where it may mean another table."""
+    home = find_relation(relations, view)
+    for parts in tables_in(sql.to_text(source.query)):
+        beside = home and find_relation(
+            relations, (home.catalog, home.schema)[: 3 - len(parts)] + parts
+        )
+        meant = find_relation(relations, parts)
+        if beside and meant and beside != meant:
+            raise CatalogError(
+                f"In that view, {'.'.join(parts)} would mean {beside.catalog}.{beside.schema}.{beside.name}. "
+                f"Write {meant.catalog}.{meant.schema}.{meant.name} in a SELECT as the source."
+            )
+
+
 def _check_replaceable(
-    existing: Relation, maker: Maker, read: set[Relation], replace: bool
+    existing: Relation, maker: Maker, read: set[Relation], *, replace: bool, view: bool
 ) -> None:
     kind = "view" if existing.is_view else "table"
     if existing in read:
@@ -149,9 +174,9 @@ def _check_replaceable(
     if existing.is_temporary or existing.schema == SCHEMA:
         whose = "temporary" if existing.is_temporary else "part of the model catalog"
         raise CatalogError(f"The {kind} {existing.name!r} is {whose}. Choose another name.")
-    if not (replace or (existing.comment or "").startswith(maker.marks)):
+    if not (replace or (existing.is_view == view and maker.may_replace(existing))):
         raise CatalogError(
-            f"A {kind} {existing.name!r} exists, and this {maker.kind} did not make it. "
+            f"A {kind} {existing.name!r} exists, and this {maker.kind} did not make it as such. "
             "Choose another name, or pass replace=True."
         )
 
@@ -163,16 +188,3 @@ def _is_made_by(relation: Relation, model: str | None) -> bool:
 def _segmenter_mark(name: str | None) -> str:
     quoted = f" {json.dumps(name, ensure_ascii=False)}" if name else ""
     return f"sqlminer segmenter{quoted}: "
-
-
-def _relations_read(relations: list[Relation], query: str) -> set[Relation]:
-    """Directly or through views."""
-    read: set[Relation] = set()
-    pending = [query]
-    while pending:
-        for parts in tables_in(pending.pop()):
-            relation = find_relation(relations, parts)
-            if relation and relation not in read:
-                read.add(relation)
-                pending += [relation.view_sql] if relation.view_sql else []
-    return read

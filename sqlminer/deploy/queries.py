@@ -23,6 +23,7 @@ class Layout:
     prefix: str = ""
     keep: Sequence[str] | str | None = None
     """The source's columns to carry along; all by default."""
+    explain: bool = False
 
 
 def open_for_scoring(space: Workspace, entry: Entry, source: SourceLike) -> Source:
@@ -35,7 +36,7 @@ def scoring_query(space: Workspace, entry: Entry, source: Source, layout: Layout
     require_text("prefix", layout.prefix)
     names = [column.name for column in source.columns]
     inputs = bind(space.engine, source, predictor.used_features)
-    scoring = scoring_of(predictor, inputs, unused_prefix(names))
+    scoring = scoring_of(predictor, inputs, unused_prefix(names), explain=layout.explain)
     outputs = {layout.prefix + n: value for n, value in scoring.outputs(predictor.target).items()}
     if layout.keep is not None:
         asked = [layout.keep] if isinstance(layout.keep, str) else layout.keep

@@ -5,12 +5,9 @@ from dataclasses import replace
 from sqlminer.counting.statistics import Statistics
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
-from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
-from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, C45Options
 from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, require_classes
-from sqlminer.learners.tree_training import fit_tree
 from sqlminer.trees.criteria import entropy
 from sqlminer.trees.gain_ratio_search import GainRatioSearch
 from sqlminer.trees.grower import Limits
@@ -19,7 +16,7 @@ _MIN_BRANCH_ROWS = 2
 _MAX_BLENDED_DEPTH = 48  # a blend nests at every level, and SQL can only nest so far
 
 
-def fit_c45(space: Workspace, data: Dataset, options: C45Options) -> Fit:
+def c45_recipe(data: Dataset, options: C45Options) -> Recipe:
     require_classes(data, "c45", "Use algorithm='cart'")
     if options.criterion == "gini":
         raise OptionError("c45 always splits by gain ratio. Use algorithm='cart' for Gini.")
@@ -38,7 +35,7 @@ def fit_c45(space: Workspace, data: Dataset, options: C45Options) -> Fit:
             spread_unseen=fractional and options.exact,
         )
 
-    recipe = Recipe(
+    return Recipe(
         search=search,
         criterion=entropy,
         binning=replace(binning_for(data, options, multiway=True), cut_at_values=options.exact),
@@ -49,4 +46,3 @@ def fit_c45(space: Workspace, data: Dataset, options: C45Options) -> Fit:
         fractional=fractional,
         always_collapse=True,
     )
-    return fit_tree(space, data, options, recipe)

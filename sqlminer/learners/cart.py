@@ -2,11 +2,8 @@
 
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
-from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import TreeOptions
 from sqlminer.learners.tree_plan import TOO_FEW_TO_VALIDATE, Recipe, binning_for
-from sqlminer.learners.tree_training import fit_tree
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.chance import chance_under
@@ -14,7 +11,7 @@ from sqlminer.trees.chance import chance_under
 _ROWS_FOR_A_MEAN = 5  # squared error would otherwise spend its splits on single outliers
 
 
-def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
+def cart_recipe(data: Dataset, options: TreeOptions) -> Recipe:
     criterion = criteria.entropy if options.criterion == "entropy" else criteria.gini
     min_leaf_rows = 1
     if not data.target.classes:
@@ -24,7 +21,7 @@ def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
     min_leaf_rows = options.min_leaf_rows or min_leaf_rows
     # Small tables and exact=True give the textbook tree.
     discounts = data.rows > SMALL_TABLE_ROWS and not options.exact
-    recipe = Recipe(
+    return Recipe(
         search=lambda bins, statistics, _: BinarySearch(
             bins,
             statistics,
@@ -36,4 +33,3 @@ def fit_cart(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
         binning=binning_for(data, options),
         min_leaf_rows=min_leaf_rows,
     )
-    return fit_tree(space, data, options, recipe)

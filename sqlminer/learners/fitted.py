@@ -1,5 +1,6 @@
 """What a learner returns, and the whole record of a trained model that is stored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,8 +28,8 @@ class Fit:
     left_out: dict[str, str]
     notes: list[str]
     path: list[Candidate]
-    scored: Expr | None
-    """The scored training rows, if the learner has them without another pass."""
+    scored: Callable[[], tuple[Expr, Expr | None]] | None
+    """Gives the scored training rows more cheaply than a full pass would, and any out-of-bag ones."""
 
 
 class Trained(Struct, frozen=True, kw_only=True):
@@ -43,4 +44,5 @@ class Trained(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     training: Figures
     holdout: Figures | None
+    out_of_bag: Figures | None = None
     pruning_path: tuple[Candidate, ...]

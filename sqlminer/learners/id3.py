@@ -1,22 +1,19 @@
 """ID3: information gain, and one branch for each value."""
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import MAX_LEAVES, TreeOptions
 from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, require_classes
-from sqlminer.learners.tree_training import fit_tree
 from sqlminer.trees import criteria
 from sqlminer.trees.multiway import MultiwaySearch
 
 _RANGES = 6
 
 
-def fit_id3(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
+def id3_recipe(data: Dataset, options: TreeOptions) -> Recipe:
     require_classes(data, "id3", "Use algorithm='cart'")
     criterion = criteria.gini if options.criterion == "gini" else criteria.entropy
     min_leaf_rows = options.min_leaf_rows or 1
-    recipe = Recipe(
+    return Recipe(
         search=lambda bins, statistics, limits: MultiwaySearch(
             bins, statistics, criterion, min_leaf_rows, limits.max_leaves
         ),
@@ -25,4 +22,3 @@ def fit_id3(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
         default_leaves=MAX_LEAVES if options.exact else MULTIWAY_LEAVES,
         min_leaf_rows=min_leaf_rows,
     )
-    return fit_tree(space, data, options, recipe)

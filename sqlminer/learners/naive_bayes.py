@@ -40,7 +40,7 @@ def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> F
     )
     if not counts.sample.is_whole:
         notes.append(f"All {data.rows:,} rows were counted; the training figures are of a sample.")
-    return Fit(model, data.class_shares, counts.profile.left_out, notes, [], scored)
+    return Fit(model, data.class_shares, counts.profile.left_out, notes, [], lambda: (scored, None))
 
 
 def fit_bayes_folds(

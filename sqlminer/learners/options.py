@@ -13,8 +13,10 @@ from sqlminer.segmentation.model import WordModel
 
 MAX_LEAVES = 20_000
 MAX_DEPTH = 200
+MAX_TREES = 5_000
 
 Options = TypeVar("Options", bound=msgspec.Struct)
+Portion = Annotated[float, Meta(gt=0, le=1)]
 Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
 
 _COLUMN_LISTS = ("features", "exclude", "categorical", "text")
@@ -47,14 +49,17 @@ class SampleOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
     sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
 
 
-class TreeOptions(SampleOptions, frozen=True, kw_only=True, omit_defaults=True):
+class GrowthOptions(SampleOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] | None = None
     max_leaves: Annotated[int, Meta(ge=2, le=MAX_LEAVES)] | None = None
     min_leaf_rows: Annotated[int, Meta(ge=1)] | None = None
     min_split_rows: Annotated[int, Meta(ge=2)] = 2
     min_gain: Annotated[float, Meta(ge=0)] = 0.0
-    max_purity: Annotated[float, Meta(gt=0, le=1)] = 1.0
     criterion: Literal["gini", "entropy"] | None = None
+
+
+class TreeOptions(GrowthOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_purity: Portion = 1.0
     prune: Pruning | None = None
     validation: Any = None
     alpha: Annotated[float, Meta(ge=0)] | None = None
@@ -70,6 +75,46 @@ class TreeOptions(SampleOptions, frozen=True, kw_only=True, omit_defaults=True):
 
 class C45Options(TreeOptions, frozen=True, kw_only=True, omit_defaults=True):
     missing: Literal["fractional", "branch"] = "fractional"
+
+
+class EnsembleOptions(GrowthOptions, frozen=True, kw_only=True, omit_defaults=True):
+    trees: Annotated[int, Meta(ge=1, le=MAX_TREES)] | None = None
+
+
+class VotingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=True):
+    voting: Literal["average", "majority"] = "average"
+    row_share: Portion | None = None
+
+
+class BaggingOptions(VotingOptions, frozen=True, kw_only=True, omit_defaults=True):
+    base: Literal["cart", "c45", "id3"] = "cart"
+
+
+class ForestOptions(VotingOptions, frozen=True, kw_only=True, omit_defaults=True):
+    column_share: Portion | None = None
+
+
+class AdaBoostOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=True):
+    learning_rate: Annotated[float, Meta(gt=0, le=2)] = 1.0
+
+
+class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=True):
+    loss: Literal["squared", "absolute", "logistic", "softmax"] | None = None
+    learning_rate: Portion | None = None
+    l2: Annotated[float, Meta(ge=0, le=1e12)] = 1.0
+    row_share: Portion | None = None
+    column_share: Portion = 1.0
+    target_loss: Annotated[float, Meta(ge=0)] | None = None
+    early_stopping: bool | None = None
+    patience: Annotated[int, Meta(ge=1)] = 10
+    validation: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.criterion is not None:
+            raise OptionError("gbdt splits by its loss. Drop criterion, or set loss.")
+        if self.validation is not None and self.early_stopping is False:
+            raise OptionError("validation is for early stopping. Drop one of the two.")
 
 
 def parse_options(kind: type[Options], given: Mapping[str, object], owner: str) -> Options:

@@ -8,12 +8,25 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.options import DataOptions
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError, require_text, suggest
-from sqlminer.learners.c45 import fit_c45
-from sqlminer.learners.cart import fit_cart
+from sqlminer.learners.adaboost import fit_adaboost
+from sqlminer.learners.c45 import c45_recipe
+from sqlminer.learners.cart import cart_recipe
 from sqlminer.learners.fitted import Fit
-from sqlminer.learners.id3 import fit_id3
+from sqlminer.learners.forest import fit_bagging, fit_random_forest
+from sqlminer.learners.gbdt import fit_gbdt
+from sqlminer.learners.id3 import id3_recipe
 from sqlminer.learners.naive_bayes import fit_bayes_folds, fit_naive_bayes
-from sqlminer.learners.options import BayesOptions, C45Options, TreeOptions
+from sqlminer.learners.options import (
+    AdaBoostOptions,
+    BaggingOptions,
+    BayesOptions,
+    BoostingOptions,
+    C45Options,
+    ForestOptions,
+    TreeOptions,
+)
+from sqlminer.learners.tree_plan import Recipe
+from sqlminer.learners.tree_training import fit_tree
 
 
 @dataclass(frozen=True)
@@ -24,11 +37,19 @@ class Learner:
     """Fits the model without each fold, if that can be done faster than one at a time."""
 
 
+def one_tree(recipe: Callable[[Dataset, Any], Recipe]) -> Callable[[Workspace, Dataset, Any], Fit]:
+    return lambda space, data, options: fit_tree(space, data, options, recipe(data, options))
+
+
 LEARNERS = {
-    "cart": Learner(TreeOptions, fit_cart),
-    "c45": Learner(C45Options, fit_c45),
-    "id3": Learner(TreeOptions, fit_id3),
+    "cart": Learner(TreeOptions, one_tree(cart_recipe)),
+    "c45": Learner(C45Options, one_tree(c45_recipe)),
+    "id3": Learner(TreeOptions, one_tree(id3_recipe)),
     "naive_bayes": Learner(BayesOptions, fit_naive_bayes, fit_bayes_folds),
+    "bagging": Learner(BaggingOptions, fit_bagging),
+    "random_forest": Learner(ForestOptions, fit_random_forest),
+    "adaboost": Learner(AdaBoostOptions, fit_adaboost),
+    "gbdt": Learner(BoostingOptions, fit_gbdt),
 }
 
 

@@ -19,7 +19,10 @@ from sqlminer.metrics.scored import labelled_for, scored_rows
 from sqlminer.models.predictor import Predictor, scoring_of
 from sqlminer.sql.expressions import Expr
 
-_ALMOST_PERFECT = 0.95
+_ALMOST_PERFECT_AUC = 0.985
+_ALMOST_PERFECT_R2 = 0.95
+_IMPORTANCE_OF_ONE = 0.95
+_IMPORTANCE_OF_TWO = 0.8
 _MIN_ROWS_FOR_LEAKS = 50
 
 
@@ -32,9 +35,9 @@ def train(
     fit = learner.fit(space, data, options)
 
     space.engine.progress.step("Measuring quality")
-    training = measure(
-        space, fit.scored or _scored(fit.predictor, data.training), data.target, fit.baseline
-    )
+    scored, unbagged = fit.scored() if fit.scored else (_scored(fit.predictor, data.training), None)
+    training = measure(space, scored, data.target, fit.baseline)
+    out_of_bag = measure(space, unbagged, data.target, fit.baseline) if unbagged else None
     holdout = _measure_holdout(space, data, fit)
     cautions = _cautions(data, fit)
     for caution in cautions:
@@ -48,9 +51,10 @@ def train(
         rows=data.rows,
         skipped_rows=data.census.rows - data.census.usable,
         left_out=fit.left_out,
-        notes=(*cautions, *_leaks(data, fit, training), *_skips(data), *fit.notes),
+        notes=(*cautions, *_leaks(data, fit, out_of_bag or training), *_skips(data), *fit.notes),
         training=training,
         holdout=holdout,
+        out_of_bag=out_of_bag if out_of_bag and out_of_bag.rows else None,
         pruning_path=tuple(fit.path),
     )
 
@@ -83,15 +87,18 @@ def _cautions(data: Dataset, fit: Fit) -> list[str]:
     return []
 
 
-def _leaks(data: Dataset, fit: Fit, training: Figures) -> list[str]:
-    if training.accuracy is not None and training.accuracy < _ALMOST_PERFECT:
-        return []  # columns that overlap can each look strong
+def _leaks(data: Dataset, fit: Fit, figures: Figures) -> list[str]:
+    is_perfect = (figures.auc or 0) >= _ALMOST_PERFECT_AUC or (
+        figures.r2 or 0
+    ) >= _ALMOST_PERFECT_R2
+    if data.rows < _MIN_ROWS_FOR_LEAKS or not is_perfect:
+        return []
     ranked = list(fit.predictor.importance().items())
-    for top in (ranked[:1], ranked[:2]):
-        if data.rows >= _MIN_ROWS_FOR_LEAKS and sum(share for _, share in top) >= _ALMOST_PERFECT:
+    for top, needed in ((ranked[:1], _IMPORTANCE_OF_ONE), (ranked[:2], _IMPORTANCE_OF_TWO)):
+        if sum(share for _, share in top) >= needed:
             names = " and ".join(name for name, _ in top)
             return [
-                f"Likely leak: the model is almost perfect from {names} alone. "
+                f"Likely leak: the model is almost perfect from {names}. "
                 "Exclude what is not known before the outcome."
             ]
     return []

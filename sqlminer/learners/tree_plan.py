@@ -16,6 +16,7 @@ from sqlminer.learners.options import (
     MAX_DEPTH,
     MAX_LEAVES,
     BinOptions,
+    GrowthOptions,
     Pruning,
     SampleOptions,
     TreeOptions,
@@ -112,14 +113,19 @@ def _pruning(data: Dataset, options: TreeOptions, recipe: Recipe) -> Pruning:
 
 
 def _check_task(data: Dataset, options: TreeOptions) -> None:
+    check_criterion(data, options)
     asked = {
-        f"criterion={options.criterion!r}": options.criterion is not None,
         "prune='error_based'": options.prune == "error_based",
         "max_purity": options.max_purity < 1,
     }
     for option, is_set in asked.items():
         if is_set:
             require_classes(data, option, "Drop the option")
+
+
+def check_criterion(data: Dataset, options: GrowthOptions) -> None:
+    if options.criterion is not None:
+        require_classes(data, f"criterion={options.criterion!r}", "Drop the option")
 
 
 def require_classes(data: Dataset, what: str, way_out: str) -> None:

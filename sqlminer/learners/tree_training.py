@@ -28,11 +28,11 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
     other_rows = open_validation(space, data, options.validation)
     sampled = plan.sample.take(space, data)
     profile = profile_features(space, data, sampled, recipe.binning)
-    statistics = statistics_for(data, plan.sample, fractional=recipe.fractional)
+    statistics = statistics_for(data, plan.sample, weighted=recipe.fractional)
     carried = statistics.columns | ({"fold": fold_number(plan.folds)} if plan.folds else {})
     kernel = Kernel(space, stage(space, sampled, profile.bins, carried), statistics)
     search = recipe.search(profile.bins, statistics, plan.limits)
-    growth = grow(kernel, search, recipe.criterion, plan.limits, plan.folds, space.engine.progress)
+    growth = grow(kernel, kernel.count_roots(plan.folds), search, recipe.criterion, plan.limits)
     root = growth.roots[0]
 
     space.engine.progress.step("Pruning")
@@ -67,7 +67,9 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
         left_out=profile.left_out,
         notes=profile.notes + describe_training(tree, data, options, plan, growth, sampled_rows),
         path=path,
-        scored=scored_leaves(tree, root, counted) if every_row_has_a_rule else None,
+        scored=(lambda: (scored_leaves(tree, root, counted), None))
+        if every_row_has_a_rule
+        else None,
     )
 
 

@@ -1,15 +1,18 @@
 """Naive Bayes in SQL: code each feature once, add up log likelihoods by class, normalise."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
+from sqlminer.models.conditions import range_number
+from sqlminer.models.explaining import Parts, explained
 from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
 from sqlminer.models.words import add_words
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import is_missing, literal, typed_list
+from sqlminer.sql.types import is_missing, typed_list
 
 # Stands for log(0), so that a row which every class finds impossible still has probabilities.
 _IMPOSSIBLE = -1e4
@@ -17,7 +20,9 @@ _IMPOSSIBLE = -1e4
 _FURTHEST = 1e6
 
 
-def bayes_scoring(model: NaiveBayes, inputs: Inputs, prefix: str) -> Scoring:
+def bayes_scoring(
+    model: NaiveBayes, inputs: Inputs, prefix: str, *, explain: bool = False
+) -> Scoring:
     coded, texts = {}, {}
     evidence = [[sql.double(math.log(prior))] for prior in model.priors]
     for index, term in enumerate(model.terms):
@@ -35,11 +40,31 @@ def bayes_scoring(model: NaiveBayes, inputs: Inputs, prefix: str) -> Scoring:
     scoring = from_log_scores(
         {"coded": coded}, model.target, list(map(sql.total, evidence)), prefix
     )
+    if explain:
+        scoring = explained(
+            scoring, model.target, lambda chosen: _parts(model, evidence, chosen), prefix
+        )
     return replace(
         scoring,
         prepare=lambda rows: add_words(rows, texts, model.segmenter),
         prepared_columns=list(texts),
     )
+
+
+def _parts(model: NaiveBayes, evidence: list[list[Expr]], chosen: Expr | int) -> Parts:
+    """Each term's log likelihood for the class, less its mean over the other classes."""
+    credits = []
+    for logs in zip(*evidence, strict=True):
+        if isinstance(chosen, int):
+            credits.append(sql.minus(logs[chosen], logs[chosen - 1]))
+        else:
+            own = sql.switch(chosen, [(sql.number(k), log) for k, log in enumerate(logs)])
+            excess = sql.minus(sql.times(own, sql.number(len(logs))), sql.total(logs))
+            credits.append(sql.over(excess, sql.number(len(logs) - 1)))
+    by_column = defaultdict(list)
+    for feature, credit in zip(model.features, credits[1:], strict=True):
+        by_column[feature.column].append(credit)
+    return Parts(credits[0], {column: sql.total(each) for column, each in by_column.items()})
 
 
 def _bounded(term: Normal, value: Expr) -> Expr:
@@ -63,17 +88,8 @@ def _code(term: Frequencies, value: Expr) -> Expr:
         return render("bayes/word_places", words=value, vocabulary=term.values)
     if not term.feature.ordered:
         return sql.call("list_position", typed_list(term.values, term.feature.type), value)
-    found = _range_number(term, value, 0, len(term.edges))
+    found = range_number(value, term.edges, term.feature.type)
     return sql.case([(is_missing(value, term.feature.type), sql.null())], found)
-
-
-def _range_number(term: Frequencies, value: Expr, first: int, last: int) -> Expr:
-    if first == last:
-        return sql.number(first + 1)
-    middle = (first + last) // 2
-    is_low = sql.at_most(value, literal(term.edges[middle], term.feature.type))
-    low = _range_number(term, value, first, middle)
-    return sql.case([(is_low, low)], _range_number(term, value, middle + 1, last))
 
 
 def _log_likelihoods(term: Frequencies, smoothing: float, code: Expr) -> list[Expr]:

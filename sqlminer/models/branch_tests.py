@@ -5,10 +5,12 @@ the tree mentions becomes one bit of a helper column, and each list becomes a ma
 """
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
+from sqlminer.data.features import Feature
 from sqlminer.models.conditions import Among, Condition, condition_sql
 from sqlminer.models.scoring import Inputs
-from sqlminer.models.tree import Tree
+from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.types import Kind, kind_of
@@ -19,18 +21,24 @@ _MENTIONS_WORTH_CODING = 12
 
 
 class BranchTests:
-    def __init__(self, tree: Tree, inputs: Inputs, prefix: str | None = None) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        nodes: Iterable[TreeNode],
+        inputs: Inputs,
+        prefix: str | None = None,
+    ) -> None:
         """Without a `prefix` for helper columns, every test stands on its own."""
         self.helper_columns: dict[str, Expr] = {}
-        self._features = tree.features
+        self._features = features
         self._inputs = inputs
         self._bits: dict[tuple[int, str], tuple[str, int]] = {}
         mentions: dict[int, list[str]] = defaultdict(list)
-        for node in tree.nodes:
+        for node in nodes:
             if isinstance(node.condition, Among):
                 mentions[node.condition.feature] += node.condition.values
         for feature, values in mentions.items():
-            is_text = kind_of(tree.features[feature].type) is Kind.TEXT
+            is_text = kind_of(features[feature].type) is Kind.TEXT
             if prefix and is_text and len(values) >= _MENTIONS_WORTH_CODING:
                 self._code(feature, sorted(set(values)), prefix)
 

@@ -1,6 +1,7 @@
 """A condition on one feature's raw values, as SQL and as words."""
 
 import json
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -76,6 +77,16 @@ def condition_sql(
     if admits_nan and kind_of(type_name) is Kind.FLOAT:
         known.append(sql.negation(sql.call("isnan", value)))
     return sql.all_of(known)
+
+
+def range_number(value: Expr, edges: Sequence[str], type_name: str, first: int = 1) -> Expr:
+    """Which of the ranges between the sorted edges a known value is in, by binary search."""
+    if not edges:
+        return sql.number(first)
+    middle = len(edges) // 2
+    low = range_number(value, edges[:middle], type_name, first)
+    high = range_number(value, edges[middle + 1 :], type_name, first + middle + 1)
+    return sql.case([(sql.at_most(value, literal(edges[middle], type_name)), low)], high)
 
 
 def condition_text(condition: Condition, feature: Feature, seen: Seen) -> str:

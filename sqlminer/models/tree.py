@@ -17,8 +17,10 @@ class TreeNode(Struct, frozen=True, omit_defaults=True):
     weights: tuple[float, ...] = ()
     """Of each class, before class weights; for regression, the one total."""
     mean: float | None = None
+    values: tuple[float, ...] = ()
+    """In an ensemble, what the node adds to each score."""
     gain: float = 0.0
-    """The fall in impurity that this node's split brings, as a share of the root's impurity."""
+    """The fall in impurity that this node's split brings. In a lone tree, a share of the root's."""
 
 
 class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):

@@ -23,9 +23,9 @@ _TALL = 16
 
 def tree_scoring(tree: Tree, inputs: Inputs, prefix: str) -> Scoring:
     """Helper columns start with `prefix`."""
-    tests = BranchTests(tree, inputs, prefix)
+    tests = BranchTests(tree.features, tree.nodes, inputs, prefix)
     rule_id = sql.column(prefix + "rule")
-    steps = {"coded": tests.helper_columns, "matched": {prefix + "rule": _rule_case(tree, tests)}}
+    steps = {"coded": tests.helper_columns, "matched": {prefix + "rule": rule_case(tree, tests)}}
     by_rule = rule_outputs(tree, rule_id)
     if not tree.blends:
         return replace(by_rule, steps=steps)
@@ -41,8 +41,8 @@ def tree_scoring(tree: Tree, inputs: Inputs, prefix: str) -> Scoring:
 
 def rule_scoring(tree: Tree, inputs: Inputs, prefix: str) -> Scoring:
     """Predicts only the rule_id, for which a tree needs no figures yet."""
-    tests = BranchTests(tree, inputs, prefix)
-    return Scoring({"coded": tests.helper_columns}, _rule_case(tree, tests))
+    tests = BranchTests(tree.features, tree.nodes, inputs, prefix)
+    return Scoring({"coded": tests.helper_columns}, rule_case(tree, tests))
 
 
 def rule_outputs(tree: Tree, rule_id: Expr) -> Scoring:
@@ -58,9 +58,13 @@ def rule_outputs(tree: Tree, rule_id: Expr) -> Scoring:
 
 def bare_expression(tree: Tree, inputs: Inputs, output: str) -> Expr:
     """One output as a single expression over the source's own columns."""
-    tests, target, values = BranchTests(tree, inputs), tree.target, _leaf_values(tree)
+    tests, target, values = (
+        BranchTests(tree.features, tree.nodes, inputs),
+        tree.target,
+        _leaf_values(tree),
+    )
     if output == "rule_id":
-        return _rule_case(tree, tests)
+        return rule_case(tree, tests)
     if output not in values:
         raise OptionError(f"There is no output {output!r}. {suggest(output, [*values, 'rule_id'])}")
     if tree.blends:
@@ -84,7 +88,7 @@ def _leaf_values(tree: Tree) -> dict[str, Callable[[int], Expr]]:
     } | {"probability_" + suffix: probability(i) for i, suffix in enumerate(tree.target.suffixes)}
 
 
-def _rule_case(tree: Tree, tests: BranchTests) -> Expr:
+def rule_case(tree: Tree, tests: BranchTests) -> Expr:
     return _case(tree, tests, lambda leaf: sql.number(tree.rule_ids[leaf]), 0)
 
 

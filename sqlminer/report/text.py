@@ -5,22 +5,32 @@ from collections.abc import Iterator
 from sqlminer.catalog.store import Entry
 from sqlminer.data.target import Target
 from sqlminer.models.conditions import printable
+from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
 from sqlminer.models.tree import Tree
 from sqlminer.report.bayes_text import tables_text
 from sqlminer.report.quality import quality_table
+from sqlminer.report.tables import aligned
 
 _MOST_VALUES_SHOWN = 12
 
 
 def summary(entry: Entry) -> str:
     trained, predictor = entry.trained, entry.trained.predictor
-    parts = {"training": trained.training} | (
-        {"holdout": trained.holdout} if trained.holdout else {}
-    )
+    measured = {
+        "training": trained.training,
+        "out-of-bag": trained.out_of_bag,
+        "holdout": trained.holdout,
+    }
+    parts = {name: figures for name, figures in measured.items() if figures}
     notes = [*trained.notes, *decision_note(predictor.target)]
     if isinstance(predictor, Tree):
         body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + unseen_note(predictor)
+    elif isinstance(predictor, Ensemble):
+        ranked = list(predictor.importance().items())[:_MOST_VALUES_SHOWN]
+        body = aligned(
+            [["column", "importance"], *([printable(c), f"{share:.1%}"] for c, share in ranked)]
+        )
     else:
         body = tables_text(predictor, _MOST_VALUES_SHOWN)
     sections = [
@@ -44,6 +54,8 @@ def heading(entry: Entry) -> str:
     if isinstance(predictor, Tree):
         leaves = "1 leaf" if predictor.size == 1 else f"{predictor.size:,} leaves"
         size = f"{leaves}, depth {predictor.heights[0]}"
+    elif isinstance(predictor, Ensemble):
+        size = f"{len(predictor.members):,} trees, {predictor.size:,} leaves"
     stored = f"Model {entry.name}, version {entry.version}: " if entry.name else "Model: "
     task = target.task
     if target.classes:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from sqlminer.data.dataset import Dataset, narrowed
-from sqlminer.data.labelled import Labelled, number_mean
+from sqlminer.data.dataset import narrowed
+from sqlminer.data.labelled import Labelled
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
+from sqlminer.learners.ensemble_parts import baseline_of
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Baseline, Figures, measure
@@ -67,7 +68,7 @@ def run_contest(
     first: tuple[Target, Baseline] | None = None
     for dealt in rounds(space, source, target, shared, resampling):
         if first is None:
-            first = dealt.data.target, _baseline(space, dealt.data)
+            first = dealt.data.target, baseline_of(space, dealt.data)
             _warn_of_small_classes(dealt)
         for outcome in outcomes:
             _run_round(space, dealt, outcome, first[0])
@@ -127,10 +128,6 @@ def _in_classes(values: Sequence[Value], fit: Fit, target: Target, absent: Value
     """A split's training rows may lack a class, which then has probability 0."""
     known = dict(zip(fit.predictor.target.classes, values, strict=True))
     return [known.get(label, absent) for label in target.classes]
-
-
-def _baseline(space: Workspace, data: Dataset) -> Baseline:
-    return data.class_shares if data.target.classes else (number_mean(space.engine, data.training),)
 
 
 def _warn_of_small_classes(dealt: Round) -> None:

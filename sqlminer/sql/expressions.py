@@ -7,13 +7,14 @@ of thousands of nodes, and its generator adds no brackets. These do neither, and
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.generator import Generator
 
 Expr = exp.Expr
 
-_DIALECT = DuckDB()
 _UNPRINTABLE = re.compile(r"([\x00-\x1f])")
 
 
@@ -24,8 +25,14 @@ def verbatim(sql: str) -> Expr:
 
 def to_text(node: Expr, *, pretty: bool = False) -> str:
     if isinstance(node, exp.Var) or (isinstance(node, exp.Literal) and not node.is_string):
-        return str(node.this)  # most calls, and setting up a generator costs far more than they do
-    return _DIALECT.generate(node, copy=False, pretty=pretty, max_text_width=100)
+        return str(node.this)  # most calls
+    return _generator(pretty).generate(node, copy=False)
+
+
+@cache
+def _generator(pretty: bool) -> Generator:
+    """Setting one up costs more than most expressions take to write."""
+    return DuckDB().generator(pretty=pretty, max_text_width=100)
 
 
 def identifier(name: str) -> Expr:
@@ -86,7 +93,7 @@ def cast(value: Expr, type_name: str) -> Expr:
 
 
 def array(items: Iterable[Expr]) -> Expr:
-    return verbatim("[" + ", ".join(map(_DIALECT.generator().sql, items)) + "]")
+    return verbatim("[" + ", ".join(map(to_text, items)) + "]")
 
 
 def packed_list(values: Iterable[object], type_name: str) -> Expr:
@@ -125,6 +132,7 @@ over = _operator(exp.Div)
 plus = _operator(exp.Add)
 minus = _operator(exp.Sub)
 bit_and = _operator(exp.BitwiseAnd)
+shift_right = _operator(exp.BitwiseRightShift)
 shift_left = _operator(exp.BitwiseLeftShift)
 
 
@@ -162,12 +170,16 @@ def _chain(kind: type[exp.Binary], conditions: Sequence[Expr]) -> Expr:
     return first
 
 
-def total(terms: Sequence[Expr]) -> Expr:
-    """A balanced sum: a long chain of `+` takes seconds to plan."""
+def balanced(operator: Callable[[Expr, Expr], Expr], terms: Sequence[Expr]) -> Expr:
+    """A long chain of one operator takes seconds to plan, and a balanced tree of it does not."""
     if len(terms) == 1:
         return terms[0]
     half = len(terms) // 2
-    return plus(total(terms[:half]), total(terms[half:]))
+    return operator(balanced(operator, terms[:half]), balanced(operator, terms[half:]))
+
+
+def total(terms: Sequence[Expr]) -> Expr:
+    return balanced(plus, terms)
 
 
 def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Expr:

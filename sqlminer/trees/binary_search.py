@@ -33,15 +33,19 @@ class BestPrefixes:
     order: Integers
     start: Integers
     end: Integers
+    left: Integers
+    """The sums of that stretch."""
 
-    def sides(self, level: Histograms, segment: int) -> list[Integers]:
-        """The entries of the prefix, and the rest."""
-        start, end = self.start[segment], self.end[segment]
-        entries = self.orders[self.order[segment]].entries
-        return [entries[start:end], entries[end : start + level.lengths[segment]]]
+    def codes(self, level: Histograms, segment: int) -> tuple[Integers, Integers]:
+        """The codes of the prefix, and of the rest."""
+        start, length = self.start[segment], level.lengths[segment]
+        codes = level.codes[self.orders[self.order[segment]].entries[start : start + length]]
+        return codes[: self.end[segment] - start], codes[self.end[segment] - start :]
 
-    def sums_by_side(self, level: Histograms, segment: int) -> Integers:
-        return np.stack([level.sums[:, side].sum(axis=1) for side in self.sides(level, segment)], 1)
+    def sums_by_side(self, level: Histograms, segments: Integers | int) -> Integers:
+        """Statistics by segment and side."""
+        left = self.left[:, segments]
+        return np.stack([left, level.node_sums[:, segments // level.features] - left], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -51,23 +55,35 @@ class BinarySearch:
     criterion: Criterion
     min_leaf_rows: int = 1
     chance: Chance | None = None
+    column_share: float = 1.0
+    """Each node prefers a share of the columns that `random` draws, as in a random forest."""
+    random: np.random.Generator | None = None
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
         merits = gains - self.chance.gains(level, self._ordered) if self.chance else gains
+        if self.random:
+            # Drawn among the columns that can split, so that a node is never left with none.
+            tickets = self.random.random(gains.shape) + (gains == -np.inf)
+            drawn = tickets.argsort(axis=1).argsort(axis=1) < max(
+                1, round(self.column_share * level.features)
+            )
+            merits = np.where(drawn, merits, -np.inf)
         features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
         # Impure classes may split without gain, as XOR needs. For numbers that may be a pure node.
         least = (
             np.full(level.nodes, -np.inf) if self.statistics.has_classes else rounding_error(scores)
         )
-        return [
-            self._propose(level, best, node, feature)
-            if gains[node, feature] > least[node]
-            else None
-            for node, feature in enumerate(features.tolist())
-        ]
+        segments = np.arange(level.nodes) * level.features + features
+        sums = best.sums_by_side(level, segments)
+        totals, rows = self.statistics.totals(sums), self.statistics.rows(sums).tolist()
+        proposals: list[Proposal | None] = [None] * level.nodes
+        for node in np.flatnonzero(best.gains[segments] > least).tolist():
+            children = [Node(totals[:, node, side], rows[node][side]) for side in (0, 1)]
+            proposals[node] = self._propose(level, best, int(segments[node]), children)
+        return proposals
 
     @cached_property
     def _ordered(self) -> NDArray[np.bool_]:
@@ -77,7 +93,8 @@ class BinarySearch:
         count = len(level.starts)
         node_totals = self.statistics.totals(level.node_sums)
         node_rows, node_scores = self.statistics.rows(level.node_sums), self.criterion(node_totals)
-        best = BestPrefixes(np.full(count, -np.inf), [], *np.zeros((3, count), dtype=np.int64))
+        blank = np.zeros((3 + len(level.sums), count), dtype=np.int64)
+        best = BestPrefixes(np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:])
         for order in self._orders(level):
             if not len(order.ids):
                 continue
@@ -103,6 +120,7 @@ class BinarySearch:
             ids = order.ids[better]
             best.gains[ids], best.order[ids] = gains[better], len(best.orders)
             best.start[ids], best.end[ids] = order.starts[better], ends[better] + 1
+            best.left[:, ids] = left[:, ends[better]]
             best.orders.append(order)
         return best
 
@@ -124,47 +142,47 @@ class BinarySearch:
     def _outcomes(self, categories: Segments, totals: Floats) -> Iterator[Floats]:
         """Sort keys for categories. For a number or two classes, the best subset is a prefix.
 
-        With more classes no order is sure to hold it, so several are tried: by the share of each of
-        the node's largest classes, and along the direction in which the shares vary most.
+        With more classes no order is sure to hold it, so several are tried: by each of the shares that
+        vary most, and along the direction in which the shares vary most.
         """
-        weights = self.statistics.weight(totals)
-        shares = totals / weights
-        if len(totals) <= 2:
+        weights, shares = self.statistics.weight(totals), self.statistics.outcomes(totals)
+        if len(shares) <= 2:
             yield shares[-1]
             return
-        overall = categories.total(totals)
-        for largest in np.argsort(-overall, axis=0, kind="stable")[:_CLASS_ORDERS]:
-            yield shares[categories.each(largest), np.arange(len(weights))]
-        centred = shares - categories.each(overall / overall.sum(axis=0))
-        along = centred[categories.each(overall.argmax(axis=0)), np.arange(len(weights))]
+        means = categories.total(shares * weights) / np.maximum(categories.total(weights), 1e-300)
+        centred = shares - categories.each(means)
+        varied = np.argsort(-categories.total(centred**2 * weights), axis=0, kind="stable")
+        keys = [
+            centred[categories.each(k), np.arange(len(weights))] for k in varied[:_CLASS_ORDERS]
+        ]
+        yield from keys
+        along = keys[0]
         for _ in range(_POWER_ITERATIONS):
             direction = categories.total(centred * (weights * along))
             direction /= np.maximum(np.abs(direction).max(axis=0), 1e-300)
             along = (centred * categories.each(direction)).sum(axis=0)
         yield along
 
-    def _propose(self, level: Histograms, best: BestPrefixes, node: int, feature: int) -> Proposal:
-        segment = node * level.features + feature
+    def _propose(
+        self, level: Histograms, best: BestPrefixes, segment: int, children: list[Node]
+    ) -> Proposal:
+        feature, (left, right) = segment % level.features, best.codes(level, segment)
         bins = self.bins[feature]
-        sides, sums = best.sides(level, segment), best.sums_by_side(level, segment)
-        if isinstance(bins, Ranges) and level.codes[sides[0][-1]] == 0:
+        if isinstance(bins, Ranges) and left[-1] == 0:
             # Missing against known: known is the low side of the highest cut.
-            sides, sums = sides[::-1], sums[:, ::-1]
-        totals, rows = self.statistics.totals(sums), self.statistics.rows(sums)
-        left, right = (level.codes[side].tolist() for side in sides)
-        larger = int(rows[1] > rows[0])
+            left, right, children = right, left, children[::-1]
+        larger = int(children[1].rows > children[0].rows)
         if isinstance(bins, Categories):
-            split = _subset_split(feature, bins, left, right, larger)
+            split = _subset_split(feature, bins, left.tolist(), right.tolist(), larger)
         else:
             split = _threshold_split(feature, bins, left, right, larger)
-        children = [Node(totals[:, side], float(rows[side])) for side in (0, 1)]
         return Proposal(split, float(best.gains[segment]), children)
 
 
 def _threshold_split(
-    feature: int, bins: Ranges, left: list[int], right: list[int], larger: int
+    feature: int, bins: Ranges, left: Integers, right: Integers, larger: int
 ) -> Split:
-    cut = bins.size - 1 if right == [0] else bins.cut_between(left[-1], right[0])
+    cut = bins.size - 1 if right[0] == 0 else bins.cut_between(int(left[-1]), int(right[0]))
     missing = 0 if left[0] == 0 else 1 if right[-1] == 0 else larger
     return Split(feature, cut, (missing, 0, 1), 2)
 

@@ -29,3 +29,13 @@ def squared_error(totals: Floats) -> Floats:
 
 def weighted_log(weights: Floats) -> Floats:
     return weights * np.log2(np.maximum(weights, _TINY))
+
+
+def newton(l2: float) -> Criterion:
+    """For totals of hessians and then gradients: twice the loss that a Newton step would remove."""
+
+    def score(totals: Floats) -> Floats:
+        half = len(totals) // 2
+        return np.asarray((totals[half:] ** 2 / (totals[:half] + max(l2, 1e-9))).sum(axis=0))
+
+    return score

@@ -11,7 +11,6 @@ import numpy as np
 from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.kernel import Branching, Kernel
 from sqlminer.counting.statistics import Statistics
-from sqlminer.engines.progress import Progress
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node, Proposal
 
@@ -34,24 +33,23 @@ class Limits:
 @dataclass(frozen=True)
 class Growth:
     roots: list[Node]
-    """The tree on all staged rows, then one for each fold."""
     was_cut_short: bool
-    """Whether `max_leaves` kept a leaf from splitting."""
+    """This and the rest are of the first tree. Whether `max_leaves` kept a leaf from splitting."""
     grown_leaves: int
     top: Histograms
-    """The histograms of the tree on all staged rows, at its root."""
+    """The histograms at the root."""
 
 
 def grow(
     kernel: Kernel,
+    level: Histograms,
     search: Search,
     criterion: Criterion,
     limits: Limits,
-    folds: int,
-    progress: Progress,
+    what: str = "The tree",
 ) -> Growth:
+    """Grows a tree from each node of `level`, which the kernel has just counted."""
     statistics = kernel.statistics
-    level = kernel.count_roots(folds)
     totals, rows = statistics.totals(level.node_sums), statistics.rows(level.node_sums)
     roots = [Node(totals[:, root], float(rows[root])) for root in range(level.nodes)]
     top = level.part(0, 1)
@@ -59,7 +57,7 @@ def grow(
     proposals: dict[Node, Proposal] = {}
     accepted: set[Node] = set()
     for depth in range(1, limits.max_depth + 1 if kernel.staged.bins else 0):
-        progress.step(f"Growing level {depth}")
+        kernel.progress.step(f"{what}, level {depth}")
         for node, proposal in zip(nodes, _search_in_parts(search, level), strict=True):
             if proposal and _may_split(node, statistics, limits):
                 weight = statistics.weight(node.totals)
@@ -101,7 +99,8 @@ def _may_split(node: Node, statistics: Statistics, limits: Limits) -> bool:
         return False
     if not statistics.has_classes:
         return True
-    return bool(node.totals.max() < node.totals.sum() * (limits.max_purity - _ROUNDING))
+    totals = node.totals.tolist()  # numpy is slow on a handful of numbers
+    return bool(max(totals) < sum(totals) * (limits.max_purity - _ROUNDING))
 
 
 def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) -> list[Node]:

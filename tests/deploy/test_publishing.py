@@ -107,3 +107,37 @@ def test_a_column_added_later_does_not_shadow_an_output(model, run):
 def test_an_unknown_dialect_is_refused(retail, model):
     with refused(retail, "dialect 'oracle'"):
         model.to_case(dialect="oracle")
+
+
+def test_an_attached_database_is_written_only_when_it_is_named(retail, model, run):
+    run("ATTACH ':memory:' AS prod; CREATE TABLE prod.scores AS SELECT 'precious' AS a")
+    model.score("customers", "main.scores", replace=True)
+    assert model.score("customers", "prod.more") == 5000
+    assert run("FROM prod.scores") == [("precious",)]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("customers", "prod.v"), ("FROM customers", "retail.v")]
+)
+def test_a_view_never_reads_a_namesake_of_its_source(retail, model, run, source, name):
+    run("ATTACH ':memory:' AS prod; CREATE TABLE prod.customers AS FROM customers LIMIT 1")
+    with refused(retail, "would mean"):
+        model.create_view(source, name)
+
+
+def test_a_score_table_is_not_lost_to_another_unnamed_model_or_to_a_view(retail):
+    first, other = (
+        retail.train("customers", target, max_depth=1) for target in ("churned", "plan")
+    )
+    first.score("customers", "kept")
+    with refused(retail, "did not make it"):
+        other.score("customers", "kept")
+    with refused(retail, "did not make it"):
+        first.create_rules_view("kept")
+
+
+def test_scores_cannot_overwrite_or_join_the_files_behind_a_view(retail, model, run, tmp_path):
+    run(f"COPY customers TO '{tmp_path}/a.parquet'; CREATE VIEW v AS FROM '{tmp_path}/*.parquet'")
+    for name in ("a.parquet", "b.parquet"):
+        with refused(retail, "is the source itself"):
+            model.score("v", tmp_path / name, replace=True)

@@ -87,5 +87,5 @@ def test_long_work_shows_a_bar_on_stderr_only(capsys, monkeypatch):
     with sqlminer.connect(progress=True, trace=lambda _: threading.Event().wait(0.03)) as wh:
         wh.train(ROWS, "y")
     shown = capsys.readouterr()
-    assert "Growing level" in shown.err or "Reading the source" in shown.err
+    assert "The tree, level" in shown.err or "Reading the source" in shown.err
     assert shown.out == ""

@@ -95,3 +95,23 @@ def test_the_tables_are_printed_and_can_be_queried(retail, run):
         model.rules()
     with refused(retail, "'age', which is not a text column"):
         retail.train("customers", "churned", "naive_bayes", text="age")
+
+
+def test_a_stored_segmenter_splits_text_without_spaces(wh, run):
+    run("""CREATE TABLE mail AS FROM (VALUES ('免费 领取 大奖', true), ('明天 下午 开会', false),
+        ('领取 免费 礼物', true), ('下午 一起 吃饭', false)) v(words, spam), range(3)""")
+    source = "SELECT replace(words, ' ', '') AS body, spam FROM mail"
+    unnamed = wh.train_segmenter("mail", column="words")
+    with refused(wh, "stored segmenter"):
+        wh.train(source, "spam", "naive_bayes", text="body", segmenter=unnamed)
+    wh.train_segmenter("mail", column="words", name="zh")
+    wh.train(source, "spam", "naive_bayes", text="body", segmenter="zh", name="m")
+    assert "免费" in set(wh.model("m").tables().value)
+    scored = assert_agrees(wh, wh.model("m"), "SELECT unnest(['免费大奖', '明天吃饭']) AS body")
+    assert list(scored.prediction) == [True, False]
+    assert (
+        wh.cross_validate(
+            source, "spam", "naive_bayes", text="body", segmenter="zh", folds=2
+        ).accuracy
+        == 1
+    )

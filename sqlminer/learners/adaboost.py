@@ -1,0 +1,98 @@
+"""AdaBoost (SAMME). The row weights stay in the engine, and are rewritten after each tree."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sqlminer.counting.kernel import Kernel
+from sqlminer.counting.statistics import Floats, statistics_for
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.staging import stage
+from sqlminer.data.target import Target
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners import ensemble_parts as parts
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.options import AdaBoostOptions
+from sqlminer.learners.tree_plan import binning_for, require_classes
+from sqlminer.models.ensemble import Ensemble
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.templates import render
+from sqlminer.trees import criteria
+from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.grower import grow
+from sqlminer.trees.members import leaf_number, publish_member, rounded
+
+_POOL_ROWS = 120_000
+_TREES = 50
+_NO_ERROR = 1e-10
+
+
+def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> Fit:
+    require_classes(data, "adaboost", "Use algorithm='gbdt'")
+    pool = parts.draw_pool(space, data, options, binning_for(data, options), _POOL_ROWS)
+    bins, target, classes = pool.profile.bins, data.target, len(data.target.classes)
+    statistics = statistics_for(data, pool.sample, weighted=True)
+    staged = stage(space, pool.rows, bins, statistics.columns)
+    statistics = replace(statistics, rates=np.ones(classes))
+    criterion = criteria.entropy if options.criterion == "entropy" else criteria.gini
+    search = BinarySearch(bins, statistics, criterion, options.min_leaf_rows or 1)
+    depth = 2 + (classes - 1).bit_length()  # more classes take more splits to beat chance
+    limits = parts.member_limits(options, depth, min(2**depth, 64), search.min_leaf_rows)
+
+    # Emphasis is folded into the weights, which could otherwise outgrow their integers.
+    scales = statistics.emphasis / statistics.weight_steps * 2.0**59 / pool.size
+    by_class = sql.call(
+        "list_extract",
+        sql.packed_list(scales, "DOUBLE"),
+        sql.plus(sql.column("label"), sql.number(1)),
+    )
+    weighted = space.store(render("ensembles/reweigh", rows=staged.table, factor=by_class))
+    statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
+    search, kernel = replace(search, statistics=statistics), Kernel(space, staged, statistics)
+
+    members, notes = [], []
+    for number in range((options.trees or _TREES) if bins and classes > 1 else 0):
+        placement = render(
+            "select", columns=[sql.star(), sql.alias(sql.number(0), "node")], table=weighted
+        )
+        root = grow(
+            kernel, kernel.start(placement, 1), search, criterion, limits, f"Tree {number + 1}"
+        ).roots[0]
+        votes = {leaf: int(leaf.totals.argmax()) for leaf in root.leaves()}
+        error = 1 - float(
+            sum(leaf.totals[vote] for leaf, vote in votes.items()) / root.totals.sum()
+        )
+        if error >= 1 - 1 / classes - 1e-9:
+            notes.append(f"Stopped after {number} trees: the next was no better than chance.")
+            break
+        say = options.learning_rate * math.log((1 - error) / max(error, _NO_ERROR) * (classes - 1))
+        values = {leaf: rounded(say * _ballot(target, vote)) for leaf, vote in votes.items()}
+        members.append(publish_member(root, values, bins, target, statistics, criterion, say))
+        if error <= _NO_ERROR:
+            notes.append(f"Stopped after {number + 1} trees: the last makes no errors.")
+            break
+        # Wrong rows gain by e^say, and the total is kept.
+        right = 1 / (1 - error + error * math.exp(say))
+        predicted = sql.call(
+            "list_extract", sql.packed_list(votes.values(), "SMALLINT"), leaf_number(root, staged)
+        )
+        is_right = sql.equals(predicted, sql.column("label"))
+        factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
+        previous, weighted = (
+            weighted,
+            space.store(render("ensembles/reweigh", rows=weighted, factor=factor)),
+        )
+        space.drop(previous)
+
+    start = parts.log_priors(data) * (not members)
+    model = Ensemble(
+        target, tuple(b.feature for b in bins), tuple(members), tuple(start.tolist()), "log_odds"
+    )
+    return parts.finish(space, data, pool, model, notes)
+
+
+def _ballot(target: Target, vote: int) -> Floats:
+    """The softmax of the summed votes is the probability that SAMME's loss implies."""
+    classes = len(target.classes)
+    return np.array([2.0 * vote - 1]) if classes == 2 else np.eye(classes)[vote]

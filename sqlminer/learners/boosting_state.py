@@ -1,0 +1,136 @@
+"""The table that boosting works on: staged rows, each with its scores so far."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlminer.counting.gradients import Gradients, gradients_in
+from sqlminer.counting.statistics import Floats
+from sqlminer.data.bins import Bins
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.labelled import Labelled
+from sqlminer.data.staging import Staged, stage
+from sqlminer.data.units import power_of_two_above
+from sqlminer.engines.workspace import Workspace
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.trees.members import leaf_number
+from sqlminer.trees.nodes import Node
+
+_ROWS_FOR_A_LOSS = 50_000
+_LARGEST_GRADIENT = 4  # a numeric target is scaled into [-1, 1]
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Means by weight. A numeric target is in its scaled units."""
+
+    training: float
+    validation: float | None
+    noise: float
+    """The expected gain of a useless split."""
+
+
+class BoostingState:
+    """`outcome` is the class's number or the scaled target, `weight` averages 1, and `apart` marks
+    the validation rows."""
+
+    def __init__(
+        self, space: Workspace, data: Dataset, staged: Staged, loss: str, start: Floats
+    ) -> None:
+        self.staged = staged
+        self._space = space
+        self._shape = {"loss": loss, "outputs": range(len(start)), "words": range(staged.words)}
+        scores = [sql.alias(sql.double(value), "score_" + str(k)) for k, value in enumerate(start)]
+        self._table = space.store(
+            render("select", columns=[sql.star(), *scores], table=staged.table)
+        )
+        (heaviest,) = space.engine.row(render("ensembles/heaviest", rows=self._table))
+        # The engine sums in 64 bits, which is faster, when it can see that no sum could overflow.
+        steps = 2.0**61 / power_of_two_above(
+            space.rows_in(self._table) * heaviest * _LARGEST_GRADIENT
+        )
+        names = [kind + str(k) for kind in ("hessian_", "gradient_") for k in range(len(start))]
+        self.statistics: Gradients = gradients_in({name: sql.column(name) for name in names}, steps)
+
+    def placement(self, number: int, share: float) -> Expr:
+        """A fresh share of the training rows for each tree, with their gradients."""
+        steps, bound = self.statistics.weight_steps, _LARGEST_GRADIENT
+        return render(
+            "ensembles/gradients",
+            slopes=self._slopes(),
+            tree=number,
+            share=share,
+            steps=steps,
+            bound=bound,
+            **self._shape,
+        )
+
+    def losses(self) -> Losses:
+        """The training loss is estimated on a fixed sample, where there are many rows."""
+        share = _ROWS_FOR_A_LOSS / self._space.rows_in(self._table)
+        steps = self.statistics.weight_steps / 2**10  # a loss can be far larger than a gradient
+        found = {
+            row[0]: row[1:]
+            for row in self._space.engine.rows(
+                render(
+                    "ensembles/losses",
+                    slopes=self._slopes(),
+                    steps=steps,
+                    share=share,
+                    **self._shape,
+                )
+            )
+        }
+        weight, loss, squares, hessian = found[False]
+        apart = found[True][1] / (found[True][0] or 1) if True in found else None
+        return Losses(loss / weight, apart, len(self._shape["outputs"]) * squares / max(hessian, 1))
+
+    def median_residuals(self, root: Node) -> dict[Node, Floats]:
+        found = dict(
+            self._space.engine.rows(
+                render("ensembles/medians", rows=self._table, leaf=leaf_number(root, self.staged))
+            )
+        )
+        return {leaf: np.array([found[number]]) for number, leaf in enumerate(root.leaves(), 1)}
+
+    def advance(self, root: Node, values: dict[Node, Floats]) -> None:
+        by_output = np.array([values[leaf] for leaf in root.leaves()]).T.tolist()
+        lists = [sql.packed_list(each, "DOUBLE") for each in by_output]
+        query = render(
+            "ensembles/advance", rows=self._table, leaf=leaf_number(root, self.staged), values=lists
+        )
+        previous, self._table = self._table, self._space.store(query)
+        self._space.drop(previous)
+
+    def _slopes(self) -> Expr:
+        return render("ensembles/slopes", rows=self._table, **self._shape)
+
+
+def stage_for_boosting(
+    space: Workspace,
+    data: Dataset,
+    rows: Labelled,
+    bins: list[Bins],
+    weight: Expr,
+    apart: Expr,
+    identity: Expr,
+) -> Staged:
+    target, y = data.target, sql.column("y")
+    if target.classes:
+        outcome = sql.cast(target.class_index(y), "SMALLINT")
+        position = sql.plus(outcome, sql.number(1))
+        weight = sql.times(
+            weight,
+            sql.call("list_extract", sql.packed_list(target.class_weights, "DOUBLE"), position),
+        )
+    else:
+        centred = sql.minus(sql.cast(y, "DOUBLE"), sql.double(data.units.centre))
+        outcome = sql.over(centred, sql.double(data.units.max_deviation))
+    return stage(
+        space,
+        rows,
+        bins,
+        {"outcome": outcome, "weight": weight, "apart": apart, "identity": identity},
+    )

@@ -1,0 +1,135 @@
+"""What the ensemble learners share: the staged pool of rows, and the finished fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.labelled import Labelled, number_mean
+from sqlminer.data.profile import Binning, Profile, profile_features
+from sqlminer.data.sampling import Sample, stratified
+from sqlminer.data.target import Target
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, GrowthOptions
+from sqlminer.metrics.figures import Baseline
+from sqlminer.metrics.scored import scored_groups
+from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.ensemble_sql import add_up, find_leaves
+from sqlminer.models.scoring import Scoring
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.trees.grower import Limits
+
+_MEASURED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows that an ensemble's trees are grown on."""
+
+    sample: Sample
+    rows: Labelled
+    size: int
+    profile: Profile
+
+
+def draw_pool(
+    space: Workspace, data: Dataset, options: GrowthOptions, binning: Binning, usual: int
+) -> Pool:
+    """`usual` is the number of rows that sample="auto" takes."""
+    wanted = data.rows if options.exact or options.sample == "all" else options.sample
+    sample = stratified(data.class_rows, wanted if isinstance(wanted, int) else usual)
+    rows = sample.take(space, data)
+    size = round(float(sample.rates @ data.class_rows))
+    return Pool(sample, rows, size, profile_features(space, data, rows, binning))
+
+
+def member_limits(options: GrowthOptions, depth: int, leaves: int, min_leaf_rows: int) -> Limits:
+    """A user's depth lifts the default cap on leaves, and a user's leaves that on depth."""
+    return Limits(
+        max_depth=options.max_depth or (MAX_DEPTH if options.max_leaves else depth),
+        max_leaves=options.max_leaves or (MAX_LEAVES if options.max_depth else leaves),
+        min_split_rows=max(options.min_split_rows, 2 * min_leaf_rows),
+        min_gain=options.min_gain,
+    )
+
+
+def identity() -> Expr:
+    """Tells a training row from all others, duplicates too, so that hashing it deals rows."""
+    return sql.call("hash", sql.column("draw"), sql.column("y"))
+
+
+def baseline_of(space: Workspace, data: Dataset) -> Baseline:
+    return data.class_shares if data.target.classes else (number_mean(space.engine, data.training),)
+
+
+def priors_of(data: Dataset) -> np.ndarray:
+    weights = data.class_sizes * data.target.class_weights
+    return np.asarray(weights / weights.sum())
+
+
+def log_priors(data: Dataset) -> np.ndarray:
+    """The starting scores of an ensemble that adds up log-odds."""
+    logs = np.log(priors_of(data))
+    return logs if len(logs) > 2 else np.array([logs[-1] - logs[0]])
+
+
+def finish(
+    space: Workspace,
+    data: Dataset,
+    pool: Pool,
+    model: Ensemble,
+    notes: list[str],
+    out_of_bag: Callable[[int], Expr] | None = None,
+) -> Fit:
+    """`out_of_bag` gives, for a tree's number, the condition that a row was not in its bootstrap."""
+    measured = Sample(
+        np.minimum(stratified(data.class_rows, _MEASURED_ROWS).rates, pool.sample.rates)
+    )
+    if not pool.sample.is_whole:
+        notes = [f"The trees were grown on a sample of about {pool.size:,} rows.", *notes]
+    if not measured.is_whole:
+        notes = [*notes, "The training figures are of a sample."]
+
+    def scored() -> tuple[Expr, Expr | None]:
+        # Finding the leaves is the slow part, so both sets of figures share it.
+        steps = find_leaves(model, pool.rows.inputs, "_")
+        rules = [sql.column(name) for name in steps["matched"]]
+        kept = [
+            sql.column("y"),
+            sql.column("draw"),
+            sql.alias(measured.row_weight(data), "w"),
+            *rules,
+        ]
+        leaves = Scoring(steps, sql.null()).select(
+            measured.take(space, data, pool.rows).query, kept
+        )
+        rows = render("select", table=space.store(leaves))
+        figures = sql.number(1), sql.column("w"), sql.double(0)
+        training = scored_groups(add_up(model, {}, rules, "_"), data.target, rows, *figures)
+        if out_of_bag is None or not rules:
+            return training, None
+        return training, scored_groups(*_gated(model, rules, rows, out_of_bag), *figures)
+
+    return Fit(
+        model,
+        baseline_of(space, data),
+        pool.profile.left_out,
+        pool.profile.notes + notes,
+        [],
+        scored,
+    )
+
+
+def _gated(
+    model: Ensemble, rules: Sequence[Expr], rows: Expr, is_out: Callable[[int], Expr]
+) -> tuple[Scoring, Target, Expr]:
+    names = ["_out" + str(number) for number in range(len(rules))]
+    gates = [sql.column(name) for name in names]
+    added = [sql.alias(sql.cast(is_out(n), "DOUBLE"), name) for n, name in enumerate(names)]
+    gated = render("select", columns=[sql.star(), *added], query=rows)
+    judged = render("select", query=gated, where=sql.greater(sql.total(gates), sql.number(0)))
+    return add_up(model, {}, rules, "_", gates), model.target, judged

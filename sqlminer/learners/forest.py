@@ -1,0 +1,177 @@
+"""Bagging and random forests: trees on bootstraps, many of them counted in each scan.
+
+A bootstrap is a Poisson weight hashed from the row and the tree, so no table is copied for it.
+"""
+
+import math
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from sqlminer.counting.kernel import Kernel
+from sqlminer.counting.statistics import Floats, statistics_for
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.data.staging import stage
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners import ensemble_parts as parts
+from sqlminer.learners.c45 import c45_recipe
+from sqlminer.learners.cart import cart_recipe
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.id3 import id3_recipe
+from sqlminer.learners.options import (
+    BaggingOptions,
+    C45Options,
+    ForestOptions,
+    GrowthOptions,
+    VotingOptions,
+)
+from sqlminer.learners.tree_plan import Recipe, check_criterion
+from sqlminer.models.ensemble import Ensemble, scored_classes
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.grower import grow
+from sqlminer.trees.members import leaf_values, publish_member
+
+_RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
+_POOL_ROWS = 300_000
+_ROWS_PER_TREE = 40_000
+_LARGE_TABLE_BINS = 31
+_MOST_COPIES = 7
+# On fewer rows a bootstrap could come out empty.
+_MIN_BOOTSTRAP_ROWS = 30
+# These bound the trees that grow together, and so the memory of the engine and of Python.
+_PLACED_ROWS = 4_000_000
+_OPEN_LEAVES = 8_000
+_CHANCES = 2**32
+
+
+def fit_bagging(space: Workspace, data: Dataset, options: BaggingOptions) -> Fit:
+    return _fit(space, data, options, options.base, 1.0)
+
+
+def fit_random_forest(space: Workspace, data: Dataset, options: ForestOptions) -> Fit:
+    return _fit(
+        space, data, options, "cart", options.column_share or (0.3 if data.target.classes else 0.5)
+    )
+
+
+def _fit(
+    space: Workspace, data: Dataset, options: VotingOptions, base: str, column_share: float
+) -> Fit:
+    check_criterion(data, options)
+    if options.voting == "majority" and not data.target.classes:
+        raise OptionError("voting='majority' needs classes. Drop it: numbers are averaged.")
+    is_large = data.rows > SMALL_TABLE_ROWS
+    recipe = _recipe(data, options, base, is_large)
+    pool = parts.draw_pool(space, data, options, recipe.binning, _POOL_ROWS)
+    bins, target = pool.profile.bins, data.target
+    features = tuple(each.feature for each in bins)
+    if not bins:
+        start = (
+            parts.priors_of(data)[scored_classes(target)]
+            if target.classes
+            else parts.baseline_of(space, data)
+        )
+        model = Ensemble(
+            target, (), (), tuple(map(float, start)), "shares" if target.classes else "number"
+        )
+        return parts.finish(space, data, pool, model, [])
+
+    statistics = statistics_for(data, pool.sample, weighted=True)
+    staged = stage(space, pool.rows, bins, statistics.columns | {"identity": parts.identity()})
+    statistics = replace(
+        statistics, rates=np.ones(statistics.classes)
+    )  # limits are in a tree's own rows
+    limits = parts.member_limits(
+        options, 10 if is_large else 16, 128 if is_large else 256, recipe.min_leaf_rows
+    )
+    search = recipe.search(bins, statistics, limits)
+    if isinstance(search, BinarySearch) and column_share < 1:
+        search = replace(
+            search, column_share=column_share, random=np.random.default_rng(options.seed)
+        )
+
+    trees = options.trees or (50 if is_large else 100)
+    rate = options.row_share or (
+        min(1.0, _ROWS_PER_TREE / pool.size) if is_large and options.sample != "all" else 1.0
+    )
+    rate = max(rate, min(1.0, _MIN_BOOTSTRAP_ROWS / pool.size))
+    cutoffs = _poisson_cutoffs(rate)
+    if pool.size < _MIN_BOOTSTRAP_ROWS:
+        cutoffs = [0, *cutoffs[:-1]]  # every row is in at least once
+    leaves = min(limits.max_leaves, 2**limits.max_depth, pool.size)
+    together = max(1, int(min(_PLACED_ROWS / (rate * pool.size), _OPEN_LEAVES / leaves)))
+
+    def estimate(totals: Floats) -> Floats:
+        if not target.classes:
+            return np.array([data.units.centre + totals[1] / totals[0]])
+        shares = (
+            np.eye(len(totals))[totals.argmax()]
+            if options.voting == "majority"
+            else totals / totals.sum()
+        )
+        return np.asarray(shares[scored_classes(target)])
+
+    members, kernel = [], Kernel(space, staged, statistics)
+    for first in range(0, trees, together):
+        count = min(together, trees - first)
+        placement = render(
+            "ensembles/bootstrap",
+            staged=staged,
+            measures=statistics.measures,
+            has_label=bool(target.classes),
+            first=first,
+            count=count,
+            chance=_chance(sql.column("identity"), sql.column("tree")),
+            cutoffs=cutoffs,
+        )
+        growth = grow(
+            kernel,
+            kernel.start(placement, count),
+            search,
+            recipe.criterion,
+            limits,
+            f"Trees from {first + 1}",
+        )
+        members += [
+            publish_member(
+                root, leaf_values(root, estimate), bins, target, statistics, recipe.criterion
+            )
+            for root in growth.roots
+        ]
+
+    def is_out(tree: int) -> Expr:
+        return sql.greater(sql.number(cutoffs[0]), _chance(parts.identity(), sql.number(tree)))
+
+    start = (0.0,) * len(members[0][0].values)
+    model = Ensemble(
+        target, features, tuple(members), start, "shares" if target.classes else "number", trees
+    )
+    return parts.finish(space, data, pool, model, [], is_out if cutoffs[0] else None)
+
+
+def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) -> Recipe:
+    """Members are not pruned, and send a missing value down one branch."""
+    shared = {name: getattr(options, name) for name in GrowthOptions.__struct_fields__}
+    if is_large and not options.exact and base != "id3":
+        shared["max_bins"] = options.max_bins or _LARGE_TABLE_BINS
+    return _RECIPES[base](data, C45Options(**shared, prune="none", missing="branch"))
+
+
+def _chance(row: Expr, tree: Expr) -> Expr:
+    """A whole number below _CHANCES."""
+    mixed = sql.call("hash", sql.call("hash", row, sql.cast(tree, "BIGINT")))
+    return sql.cast(sql.shift_right(mixed, sql.number(32)), "BIGINT")
+
+
+def _poisson_cutoffs(rate: float) -> list[int]:
+    """A row has one copy for each cutoff that its chance reaches."""
+    shares = (
+        math.exp(-rate) * rate**copies / math.factorial(copies) for copies in range(_MOST_COPIES)
+    )
+    return [round(below * _CHANCES) for below in accumulate(shares)]
