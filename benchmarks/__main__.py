@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from benchmarks import bayes, segmenter, trees
+from benchmarks import bayes, ensembles, segmenter, trees
 
 JOBS = {
     "tree": trees.train,
@@ -8,6 +8,9 @@ JOBS = {
     "score": trees.score,
     "bayes": bayes.train,
     "segment": segmenter.segment,
+    "gbdt": ensembles.boosting,
+    "forest": ensembles.forest,
+    "score-gbdt": ensembles.score,
     "memory": trees.memory,
 }
 

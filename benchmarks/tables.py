@@ -1,7 +1,9 @@
 """The benchmark databases, which are built once and kept."""
 
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
@@ -23,3 +25,12 @@ def orders(rows, macro="orders"):
             con.execute(f"CREATE TABLE test AS FROM {macro}(900_000_000, {TEST_ROWS})")
         draft.rename(path)
     return duckdb.connect(path)
+
+
+@contextmanager
+def scores_database(con):
+    """Attaches a new file as `scored`, so that the kept tables stay as they are."""
+    with TemporaryDirectory() as folder:
+        con.execute(f"ATTACH '{Path(folder, 'scored.duckdb')}' AS scored")
+        yield
+        con.execute("DETACH scored")

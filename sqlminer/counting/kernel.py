@@ -67,12 +67,15 @@ class Kernel:
         return self._count(folds)
 
     def descend(
-        self, level: Histograms, branchings: Sequence[Branching]
+        self, level: Histograms, branchings: Sequence[Branching], *, subtract: bool = True
     ) -> tuple[Histograms, list[tuple[int, int]]]:
-        """The next level, and for each of its nodes the position of its branching and its branch."""
+        """The next level, and for each of its nodes the position of its branching and its branch.
+
+        Without `subtract`, one node may be split in several ways at once.
+        """
         counted, derived = [], []
         for position, branching in enumerate(branchings):
-            direct, remainder = _plan_counts(branching)
+            direct, remainder = _plan_counts(branching, subtract)
             counted += [(position, branch) for branch in direct]
             derived += [(position, branch) for branch in remainder]
         numbers = {child: number for number, child in enumerate(counted + derived)}
@@ -166,7 +169,7 @@ class Kernel:
         return sums.reshape(-1, size)
 
 
-def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
+def _plan_counts(branching: Branching, subtract: bool) -> tuple[list[int], list[int]]:
     """The branches to count, and the one, if any, to get by subtracting those from the parent."""
     rows = branching.rows
     wanted = [branch for branch, is_wanted in enumerate(branching.wanted) if is_wanted]
@@ -174,7 +177,7 @@ def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
     others = [branch for branch in range(len(rows)) if branch != largest and rows[branch] > 0]
     unwanted_rows = sum(rows[branch] for branch in others if not branching.wanted[branch])
     # A spread row is counted in several children, so their counts do not add up to the parent's.
-    if branching.split.spreads or unwanted_rows >= rows[largest]:
+    if not subtract or branching.split.spreads or unwanted_rows >= rows[largest]:
         return wanted, []
     return others, [largest]
 

@@ -47,6 +47,11 @@ def draw_pool(
     return Pool(sample, rows, size, profile_features(space, data, rows, binning))
 
 
+def spare(data: Dataset) -> float:
+    """How much more work than at a million rows is still small beside reading the table: 1 to 3."""
+    return float(np.clip(data.rows / 1e6, 1, 9) ** 0.5)
+
+
 def member_limits(options: GrowthOptions, depth: int, leaves: int, min_leaf_rows: int) -> Limits:
     """A user's depth lifts the default cap on leaves, and a user's leaves that on depth."""
     return Limits(

@@ -39,7 +39,7 @@ from sqlminer.trees.members import leaf_values, publish_member
 
 _RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
 _POOL_ROWS = 300_000
-_ROWS_PER_TREE = 40_000
+_ROWS_PER_TREE = 30_000
 _LARGE_TABLE_BINS = 31
 _MOST_COPIES = 7
 # On fewer rows a bootstrap could come out empty.
@@ -68,7 +68,9 @@ def _fit(
         raise OptionError("voting='majority' needs classes. Drop it: numbers are averaged.")
     is_large = data.rows > SMALL_TABLE_ROWS
     recipe = _recipe(data, options, base, is_large)
-    pool = parts.draw_pool(space, data, options, recipe.binning, _POOL_ROWS)
+    pool = parts.draw_pool(
+        space, data, options, recipe.binning, int(_POOL_ROWS * parts.spare(data))
+    )
     bins, target = pool.profile.bins, data.target
     features = tuple(each.feature for each in bins)
     if not bins:
@@ -87,18 +89,19 @@ def _fit(
     statistics = replace(
         statistics, rates=np.ones(statistics.classes)
     )  # limits are in a tree's own rows
-    limits = parts.member_limits(
-        options, 10 if is_large else 16, 128 if is_large else 256, recipe.min_leaf_rows
-    )
+    shape = (12, int(200 * parts.spare(data) ** 0.5)) if is_large else (16, 256)
+    limits = parts.member_limits(options, *shape, recipe.min_leaf_rows)
     search = recipe.search(bins, statistics, limits)
     if isinstance(search, BinarySearch) and column_share < 1:
         search = replace(
             search, column_share=column_share, random=np.random.default_rng(options.seed)
         )
 
-    trees = options.trees or (50 if is_large else 100)
+    trees = options.trees or (30 if is_large else 100)
     rate = options.row_share or (
-        min(1.0, _ROWS_PER_TREE / pool.size) if is_large and options.sample != "all" else 1.0
+        min(1.0, _ROWS_PER_TREE * parts.spare(data) / pool.size)
+        if is_large and options.sample != "all"
+        else 1.0
     )
     rate = max(rate, min(1.0, _MIN_BOOTSTRAP_ROWS / pool.size))
     cutoffs = _poisson_cutoffs(rate)

@@ -1,19 +1,16 @@
 """Gradient boosting. With many classes one tree serves them all, with a value for each in a leaf."""
 
-import math
-from dataclasses import dataclass, replace
-
 import numpy as np
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.sources import open_source
 from sqlminer.data.staging import Staged
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners import ensemble_parts as parts
+from sqlminer.learners.boosting_rounds import RoundGrower, pool_rows, settle
 from sqlminer.learners.boosting_state import BoostingState, stage_for_boosting
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import BoostingOptions
@@ -24,55 +21,34 @@ from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
-from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.chance import Chance
 from sqlminer.trees.criteria import newton
-from sqlminer.trees.grower import Limits, grow
 from sqlminer.trees.members import publish_member, rounded
 from sqlminer.trees.nodes import Node
 
 _ROWS_TO_VALIDATE = 10_000
 _MOST_HELD_APART = 30_000
-_MIN_ROWS_PER_TREE = 30
 _NO_LOSS = 1e-4  # as a share of the first
 _LARGEST_STEP = 4.0
 
 
-@dataclass(frozen=True)
-class _Settings:
-    loss: str
-    trees: int
-    learning_rate: float
-    row_share: float
-    min_leaf_rows: int
-    limits: Limits
-    margin: float
-
-
 def fit_gbdt(space: Workspace, data: Dataset, options: BoostingOptions) -> Fit:
     loss = _loss(data, options)
-    pool_rows = int(T["pool"] * min(max(1.0, data.rows / 1e6) ** 0.5, 3))
-    pool = parts.draw_pool(space, data, options, binning_for(data, options, T["bins"]), pool_rows)
+    pool = parts.draw_pool(space, data, options, binning_for(data, options), pool_rows(data))
     settings, target, bins = (
-        _settings(data, options, loss, pool.size),
+        settle(data, options, pool.size),
         data.target,
         pool.profile.bins,
     )
     staged = _stage(space, data, options, pool)
     start = _start(space, data, staged, loss)
     state = BoostingState(space, data, staged, loss, start)
-    criterion, random = newton(options.l2), np.random.default_rng(options.seed)
+    criterion, grower = newton(options.l2), RoundGrower(space, state, settings, options)
     scale = 1.0 if target.classes else data.units.max_deviation
     loss_scale = scale**2 if loss == "squared" else scale
 
     members, notes, history = list[tuple[TreeNode, ...]](), list[str](), [state.losses()]
     while bins and len(target.classes) != 1 and len(members) < settings.trees and not notes:
-        columns = np.sort(
-            random.permutation(len(bins))[: math.ceil(options.column_share * len(bins))]
-        )
-        root = _grow(
-            space, state, len(members), columns.tolist(), settings, options, history[-1].noise
-        )
+        root = grower.next_tree(len(members), history[-1].noise)
         if loss == "absolute":
             steps = state.median_residuals(root)
         else:
@@ -108,28 +84,6 @@ def fit_gbdt(space: Workspace, data: Dataset, options: BoostingOptions) -> Fit:
         target, features, tuple(members), first, "log_odds" if target.classes else "number"
     )
     return parts.finish(space, data, pool, model, notes)
-
-
-T = dict(pool=300_000, bins=None, trees=30, lr=13, rows=52_000, depth=4, leaves=16, margin=1.5)
-
-
-def _settings(data: Dataset, options: BoostingOptions, loss: str, rows: int) -> _Settings:
-    """Each level of a tree costs a query, so a large table gets fewer and stronger trees."""
-    is_large = data.rows > SMALL_TABLE_ROWS
-    trees = options.trees or (T["trees"] if is_large else 100)
-    min_leaf_rows = options.min_leaf_rows or int(np.clip(rows // 12, 1, 20))
-    share = options.row_share or (1.0 if options.sample == "all" else min(1.0, T["rows"] / rows))
-    shape = (T["depth"], T["leaves"]) if is_large else (8, 31)
-    return _Settings(
-        loss=loss,
-        trees=trees,
-        learning_rate=options.learning_rate
-        or float(np.clip((T["lr"] if is_large else 10) / trees, 0.05, 0.5)),
-        row_share=max(share, min(1.0, _MIN_ROWS_PER_TREE / rows)),
-        min_leaf_rows=min_leaf_rows,
-        limits=parts.member_limits(options, *shape, min_leaf_rows),
-        margin=T["margin"] if is_large else 0,
-    )
 
 
 def _loss(data: Dataset, options: BoostingOptions) -> str:
@@ -192,30 +146,6 @@ def _start(space: Workspace, data: Dataset, staged: Staged, loss: str) -> Floats
     return _newton_step(
         at_zero.statistics.totals(kernel.start(at_zero.placement(0, 1.0), 1).node_sums)[:, 0], 0.0
     )
-
-
-def _grow(
-    space: Workspace,
-    state: BoostingState,
-    number: int,
-    columns: list[int],
-    settings: _Settings,
-    options: BoostingOptions,
-    noise: float,
-) -> Node:
-    staged, criterion = state.staged.only(columns), newton(options.l2)
-    chance = Chance(lambda sums: np.full(sums.shape[1], noise), margin=settings.margin)
-    search = BinarySearch(staged.bins, state.statistics, criterion, settings.min_leaf_rows, chance)
-    with space.nested() as inner:
-        kernel = Kernel(inner, staged, state.statistics)
-        level = kernel.start(state.placement(number, settings.row_share), 1)
-        root = grow(kernel, level, search, criterion, settings.limits, f"Tree {number + 1}").roots[
-            0
-        ]
-    for node in root.walk():
-        if node.split:
-            node.split = replace(node.split, feature=columns[node.split.feature])
-    return root
 
 
 def _newton_step(totals: Floats, l2: float) -> Floats:

@@ -116,11 +116,10 @@ def test_an_attached_database_is_written_only_when_it_is_named(retail, model, ru
     assert run("FROM prod.scores") == [("precious",)]
 
 
-@pytest.mark.parametrize(
-    ("source", "name"), [("customers", "prod.v"), ("FROM customers", "retail.v")]
-)
+@pytest.mark.parametrize(("source", "name"), [("customers", "prod.v"), ("FROM customers", "s.v")])
 def test_a_view_never_reads_a_namesake_of_its_source(retail, model, run, source, name):
     run("ATTACH ':memory:' AS prod; CREATE TABLE prod.customers AS FROM customers LIMIT 1")
+    run("CREATE SCHEMA s; CREATE TABLE s.customers AS FROM customers LIMIT 1")
     with refused(retail, "would mean"):
         model.create_view(source, name)
 

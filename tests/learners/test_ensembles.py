@@ -199,3 +199,11 @@ def test_mean_accuracy_is_level_with_the_peers(wh, algorithm, peer, allowed):
         model = wh.train("train", reference.load(wh.connection, name), algorithm, exclude="row_id")
         gaps.append(model.evaluate("test").accuracy - reference.result(name, peer)["accuracy"])
     assert np.mean(gaps) >= -allowed
+
+
+def test_boosting_finds_an_interaction_that_no_column_shows_alone(wh):
+    uniform = "hash(hash(i, {})) % 1000 - 500.5".format
+    noise = ", ".join(f"{uniform(k)} AS n{k}" for k in range(12))
+    source = f"""SELECT {noise}, {uniform(20)} AS a, {uniform(21)} AS b,
+        a * b / 200 + n0 / 3 > {uniform(22)} AS y FROM range(60000) r(i)"""
+    assert wh.train(source, "y", "gbdt", trees=4, max_depth=2).training.auc > 0.85
