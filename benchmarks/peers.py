@@ -45,9 +45,10 @@ def lightgbm_contenders(con, rows, model, parameters, rounds):
     sampled = int(
         re.search(r"sample of (?:about )?([\d,]+)", " ".join(model.notes))[1].replace(",", "")
     )
+    sample = f"FROM train USING SAMPLE {100 * sampled / rows}% (bernoulli, 1)"
     queries = {
         "export + LightGBM": "FROM train",
-        f"export + LightGBM on a sample of {sampled:,}": f"FROM train USING SAMPLE {100 * sampled / rows}% (bernoulli, 1)",
+        f"export + LightGBM on a sample of {sampled:,}": sample,
     }
     return [
         Contender(

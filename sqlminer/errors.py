@@ -35,7 +35,7 @@ class SqlminerWarning(UserWarning):
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The sentence that follows "no such name": the nearest choice, or else the first few."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     if not by_folded:
         return "There are none yet."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
 from sqlminer.errors import OptionError, suggest
 from sqlminer.report.tables import frame_records, records_text
-from sqlminer.selection.cross_validation import Contest
+from sqlminer.selection.cross_validation import Contender, Contest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +92,12 @@ class Tuning:
         return f"{records_text(frame_records(self.results))}\n\nBest: {self.best}"
 
 
-def check_metric(metric: str | None) -> None:
+def check_metric(metric: str | None, contenders: Sequence[Contender]) -> None:
+    decisions = {repr((each.options.threshold, each.options.costs)) for each in contenders}
+    if metric is None and len(decisions) > 1:
+        raise OptionError(
+            "The default metric cannot see a threshold or costs. Name one, such as metric='f1'."
+        )
     known = (*_OF_CLASSES, *_OF_NUMBERS)
     if metric is not None and metric not in known:
         raise OptionError(f"There is no metric {metric!r}. {suggest(str(metric), known)}")

@@ -109,7 +109,7 @@ class Warehouse(SegmenterCalls):
         self,
         source: SourceLike,
         target: str,
-        algorithms: Sequence[str | Mapping[str, object]] = ("cart", "c45", "naive_bayes"),
+        algorithms: Sequence[str | Mapping[str, object]] = ("cart", "gbdt"),
         *,
         folds: int | str | None = None,
         repeats: int = 1,
@@ -119,8 +119,8 @@ class Warehouse(SegmenterCalls):
         """Quality, size and time of several algorithms on the same splits, best first."""
         import pandas as pd
 
-        check_metric(metric)
         contenders = to_compare(algorithms, self._resolved(options))
+        check_metric(metric, contenders)
         contest = self._contest(source, target, contenders, {"folds": folds, "repeats": repeats})
         board = leaderboard(contest, metric)
         return pd.DataFrame([{"algorithm": contenders[i].label} | row for i, row in board])
@@ -141,11 +141,11 @@ class Warehouse(SegmenterCalls):
         """Tries every combination in `grid` on the same splits, and trains the best."""
         import pandas as pd
 
-        check_metric(metric)
         if name is not None:
             Catalog(self._engine).check_can_store(name)
         points, shared = grid_points(grid), self._resolved(options)
         contenders = [contender(algorithm, shared, point, str(point)) for point in points]
+        check_metric(metric, contenders)
         contest = self._contest(source, target, contenders, {"folds": folds, "repeats": repeats})
         board = leaderboard(contest, metric)
         best = points[board[0][0]]

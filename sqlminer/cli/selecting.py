@@ -45,7 +45,7 @@ def compare(
     database: Database,
     source: From,
     target: Target,
-    algorithms: Annotated[str, Option(metavar="A,B")] = "cart,c45,naive_bayes",
+    algorithms: Annotated[str, Option(metavar="A,B")] = "cart,gbdt",
     folds: Folds = None,
     holdout: Holdout = None,
     repeats: Repeats = 1,

@@ -19,12 +19,17 @@ def hold_out_share(
     space: Workspace, rows: Labelled, share: float, seed: int
 ) -> tuple[Labelled, Labelled]:
     if rows.grouped:
-        groups = space.store(render("deal_groups", rows=rows.query, seed=seed, kept=1 - share))
-        marked = rows.with_query(render("join_groups", rows=rows.query, groups=groups))
-        return hold_out_condition(space.engine, marked, share)
+        return hold_out_condition(space.engine, mark_groups(space, rows, share, seed), share)
     holdout = rows.where(sql.greater(sql.column("draw"), sql.double(1 - share)))
     training = rows.with_query(render("redraw", rows=rows.query, kept=1 - share))
     return _both(space.engine, training, holdout, share)
+
+
+def mark_groups(space: Workspace, rows: Labelled, share: float, seed: int) -> Labelled:
+    """Sets the column `held_out` on whole groups that have about this share of the rows."""
+    unmarked = render("select", columns=[*rows.columns, sql.column("draw")], query=rows.query)
+    groups = space.store(render("deal_groups", rows=unmarked, seed=seed, kept=1 - share))
+    return rows.with_query(render("join_groups", rows=unmarked, groups=groups))
 
 
 def with_folds(

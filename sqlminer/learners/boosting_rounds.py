@@ -24,6 +24,7 @@ _POOL_ROWS = 300_000
 _TREES = 24
 _ROWS_PER_TREE = 52_000
 _MIN_ROWS_PER_TREE = 30
+_STRONG_L2 = 100.0  # long steps would otherwise fit the noise of small leaves
 
 _LOOKAHEAD_ROWS = 16_000
 _LOOKAHEAD_FEATURES = 20
@@ -34,6 +35,7 @@ _TREES_BETWEEN_LOOKAHEADS = 4
 class Settings:
     trees: int
     learning_rate: float
+    l2: float
     row_share: float
     min_leaf_rows: int
     limits: Limits
@@ -55,8 +57,8 @@ def settle(data: Dataset, options: BoostingOptions, rows: int) -> Settings:
     depth, leaves = (5 if growth > 1.3 else 4, 31) if is_large else (8, 31)
     return Settings(
         trees=trees,
-        learning_rate=options.learning_rate
-        or float(np.clip((12 if is_large else 10) / trees, 0.05, 0.5)),
+        learning_rate=options.learning_rate or float(np.clip(10 / trees, 0.05, 0.5)),
+        l2=(_STRONG_L2 if is_large else 1.0) if options.l2 is None else options.l2,
         row_share=min(1.0, max(share, _MIN_ROWS_PER_TREE / rows)),
         min_leaf_rows=min_leaf_rows,
         limits=parts.member_limits(options, depth, leaves, min_leaf_rows),
@@ -80,7 +82,7 @@ class RoundGrower:
                 : math.ceil(self._options.column_share * count)
             ].tolist()
         )
-        staged, criterion = state.staged.only(columns), newton(self._options.l2)
+        staged, criterion = state.staged.only(columns), newton(settings.l2)
         chance = (
             Chance(lambda sums: np.full(sums.shape[1], noise)) if settings.lookahead_share else None
         )

@@ -6,10 +6,7 @@ import numpy as np
 
 from sqlminer.counting.gradients import Gradients, gradients_in
 from sqlminer.counting.statistics import Floats
-from sqlminer.data.bins import Bins
-from sqlminer.data.dataset import Dataset
-from sqlminer.data.labelled import Labelled
-from sqlminer.data.staging import Staged, stage
+from sqlminer.data.staging import Staged
 from sqlminer.data.units import power_of_two_above
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
@@ -33,12 +30,7 @@ class Losses:
 
 
 class BoostingState:
-    """`outcome` is the class's number or the scaled target, `weight` averages 1, and `apart` marks
-    the validation rows."""
-
-    def __init__(
-        self, space: Workspace, data: Dataset, staged: Staged, loss: str, start: Floats
-    ) -> None:
+    def __init__(self, space: Workspace, staged: Staged, loss: str, start: Floats) -> None:
         self.staged = staged
         self._space = space
         self._shape = {"loss": loss, "outputs": range(len(start)), "words": range(staged.words)}
@@ -46,7 +38,9 @@ class BoostingState:
         self._table = space.store(
             render("select", columns=[sql.star(), *scores], table=staged.table)
         )
-        (heaviest,) = space.engine.row(render("ensembles/heaviest", rows=self._table))
+        heaviest, median = space.engine.row(render("ensembles/weights", rows=self._table))
+        # A few huge weights must not make every other row look negligible beside the L2 term.
+        self.typical_weight: float = min(median, 1.0)
         # The engine sums in 64 bits, which is faster, when it can see that no sum could overflow.
         steps = 2.0**61 / power_of_two_above(
             space.rows_in(self._table) * heaviest * _LARGEST_GRADIENT
@@ -106,31 +100,3 @@ class BoostingState:
 
     def _slopes(self) -> Expr:
         return render("ensembles/slopes", rows=self._table, **self._shape)
-
-
-def stage_for_boosting(
-    space: Workspace,
-    data: Dataset,
-    rows: Labelled,
-    bins: list[Bins],
-    weight: Expr,
-    apart: Expr,
-    identity: Expr,
-) -> Staged:
-    target, y = data.target, sql.column("y")
-    if target.classes:
-        outcome = sql.cast(target.class_index(y), "SMALLINT")
-        position = sql.plus(outcome, sql.number(1))
-        weight = sql.times(
-            weight,
-            sql.call("list_extract", sql.packed_list(target.class_weights, "DOUBLE"), position),
-        )
-    else:
-        centred = sql.minus(sql.cast(y, "DOUBLE"), sql.double(data.units.centre))
-        outcome = sql.over(centred, sql.double(data.units.max_deviation))
-    return stage(
-        space,
-        rows,
-        bins,
-        {"outcome": outcome, "weight": weight, "apart": apart, "identity": identity},
-    )

@@ -28,7 +28,7 @@ from sqlminer.learners.options import (
     GrowthOptions,
     VotingOptions,
 )
-from sqlminer.learners.tree_plan import Recipe, check_criterion
+from sqlminer.learners.tree_plan import Recipe, check_criterion, require_classes
 from sqlminer.models.ensemble import Ensemble, scored_classes
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -51,6 +51,8 @@ _CHANCES = 2**32
 
 
 def fit_bagging(space: Workspace, data: Dataset, options: BaggingOptions) -> Fit:
+    if options.base != "cart":
+        require_classes(data, options.base, "Use base='cart'")
     return _fit(space, data, options, options.base, 1.0)
 
 
@@ -112,7 +114,7 @@ def _fit(
 
     def estimate(totals: Floats) -> Floats:
         if not target.classes:
-            return np.array([data.units.centre + totals[1] / totals[0]])
+            return np.array([totals[1] / totals[0]])
         shares = (
             np.eye(len(totals))[totals.argmax()]
             if options.voting == "majority"
@@ -148,14 +150,17 @@ def _fit(
             for root in growth.roots
         ]
 
+    # A row's group would be in the bootstrap even when the row is not.
+    has_strangers = cutoffs[0] > 0 and not options.group
+
     def is_out(tree: int) -> Expr:
         return sql.greater(sql.number(cutoffs[0]), _chance(parts.identity(), sql.number(tree)))
 
-    start = (0.0,) * len(members[0][0].values)
+    start = (data.units.centre,) * len(members[0][0].values)
     model = Ensemble(
         target, features, tuple(members), start, "shares" if target.classes else "number", trees
     )
-    return parts.finish(space, data, pool, model, [], is_out if cutoffs[0] else None)
+    return parts.finish(space, data, pool, model, [], is_out if has_strangers else None)
 
 
 def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) -> Recipe:

@@ -101,7 +101,7 @@ class AdaBoostOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=
 class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=True):
     loss: Literal["squared", "absolute", "logistic", "softmax"] | None = None
     learning_rate: Portion | None = None
-    l2: Annotated[float, Meta(ge=0, le=1e12)] = 1.0
+    l2: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     row_share: Portion | None = None
     column_share: Portion = 1.0
     target_loss: Annotated[float, Meta(ge=0)] | None = None

@@ -24,6 +24,7 @@ _ALMOST_PERFECT_R2 = 0.95
 _IMPORTANCE_OF_ONE = 0.95
 _IMPORTANCE_OF_TWO = 0.8
 _MIN_ROWS_FOR_LEAKS = 50
+_ROWS_PER_LEAF_TO_TRUST = 10
 
 
 def train(
@@ -51,7 +52,12 @@ def train(
         rows=data.rows,
         skipped_rows=data.census.rows - data.census.usable,
         left_out=fit.left_out,
-        notes=(*cautions, *_leaks(data, fit, out_of_bag or training), *_skips(data), *fit.notes),
+        notes=(
+            *cautions,
+            *_leaks(data, fit, holdout or out_of_bag or _unless_memorised(training, data, fit)),
+            *_skips(data),
+            *fit.notes,
+        ),
         training=training,
         holdout=holdout,
         out_of_bag=out_of_bag if out_of_bag and out_of_bag.rows else None,
@@ -84,10 +90,20 @@ def _cautions(data: Dataset, fit: Fit) -> list[str]:
         return [f"The target {name!r} has only one class, so the model always predicts {label!r}."]
     if not fit.predictor.features:
         return ["No column can be used as a feature, so the model predicts the same for every row."]
+    if fit.predictor.size == 0:
+        return [
+            "No tree did better than the baseline, so the model predicts the same for every row."
+        ]
     return []
 
 
-def _leaks(data: Dataset, fit: Fit, figures: Figures) -> list[str]:
+def _unless_memorised(training: Figures, data: Dataset, fit: Fit) -> Figures | None:
+    return training if fit.predictor.size * _ROWS_PER_LEAF_TO_TRUST <= data.rows else None
+
+
+def _leaks(data: Dataset, fit: Fit, figures: Figures | None) -> list[str]:
+    if figures is None:
+        return []
     is_perfect = (figures.auc or 0) >= _ALMOST_PERFECT_AUC or (
         figures.r2 or 0
     ) >= _ALMOST_PERFECT_R2

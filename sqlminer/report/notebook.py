@@ -15,7 +15,7 @@ def model_html(entry: Entry) -> str:
         **summary_values(entry),
         model=cell_part(trained.predictor),
         quality=quality_table(stored_figures(trained), trained.predictor.target),
-        only_training=trained.holdout is None,
+        only_training=not (trained.holdout or trained.out_of_bag),
     )
     return str(cell)
 

@@ -47,6 +47,8 @@ def report_html(entry: Entry, measured: Measured | None, query: str) -> str:
             measured_on += ", which may include the training rows"
     elif trained.holdout:
         measured_on = "the holdout, rows that training never saw"
+    elif trained.out_of_bag:
+        measured_on = "the training rows, each scored only by the trees that never saw it"
     figures = next(iter(parts.values()))
     return render_html(
         "report",

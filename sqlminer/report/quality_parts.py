@@ -44,9 +44,12 @@ class Chart:
 
 def stored_figures(trained: Trained) -> dict[str, Figures]:
     """The more trustworthy first."""
-    return ({"holdout": trained.holdout} if trained.holdout else {}) | {
-        "training": trained.training
+    parts = {
+        "holdout": trained.holdout,
+        "out-of-bag": trained.out_of_bag,
+        "training": trained.training,
     }
+    return {name: figures for name, figures in parts.items() if figures}
 
 
 def quality_table(parts: Mapping[str, Figures], target: Target) -> Table:

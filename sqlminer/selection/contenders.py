@@ -42,7 +42,7 @@ def to_compare(algorithms: Sequence[str | Options], options: Options) -> list[Co
 
     A plain option goes to every algorithm that has it.
     """
-    if isinstance(algorithms, str | Mapping) or not algorithms:
+    if isinstance(algorithms, str) or not isinstance(algorithms, Sequence) or not algorithms:
         raise OptionError("Give algorithms as a list, such as ['cart', 'naive_bayes'].")
     contenders, known = [], set[str]()
     for each in algorithms:

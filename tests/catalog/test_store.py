@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -64,7 +65,7 @@ def test_models_stored_by_earlier_releases_still_open_and_score(wh, run, dump):
     assert expected
     for name, outputs in expected:
         model = wh.model(name)
-        scored = model.to_sql("probe", keep=[])
-        assert run(f"SELECT list(s::VARCHAR) FROM ({scored}) s") == [(outputs,)]
+        scored = model.predict("probe", keep=[]).to_json(orient="values")
+        assert json.loads(scored) == [pytest.approx(row, abs=1e-8) for row in json.loads(outputs)]
         assert f"{model.rows:,} rows" in str(model)
         assert model.evaluate().rows > 0

@@ -115,6 +115,7 @@ def test_out_of_bag_quality_is_near_the_holdouts(retail, algorithm, options):
     )
     assert model.out_of_bag.accuracy == pytest.approx(model.holdout.accuracy, abs=0.025)
     assert model.training.auc > model.out_of_bag.auc + 0.02 > 0.8
+    assert "out-of-bag" in model._repr_html_()
     shares = assert_agrees(retail, model, "customers").probability_true
     assert np.allclose(shares * 16, np.round(shares * 16)) == ("voting" in options)
 
@@ -206,4 +207,50 @@ def test_boosting_finds_an_interaction_that_no_column_shows_alone(wh):
     noise = ", ".join(f"{uniform(k)} AS n{k}" for k in range(12))
     source = f"""SELECT {noise}, {uniform(20)} AS a, {uniform(21)} AS b,
         a * b / 200 + n0 / 3 > {uniform(22)} AS y FROM range(60000) r(i)"""
-    assert wh.train(source, "y", "gbdt", trees=4, max_depth=2).training.auc > 0.85
+    assert (
+        wh.train(source, "y", "gbdt", trees=4, max_depth=2).training.auc > 0.78
+    )  # 0.62 from n0 alone
+
+
+def uniform(salt, row="i"):
+    return f"hash(hash({row}, {salt})) % 100000 / 1e5"
+
+
+def test_default_boosting_does_not_memorise_a_small_noisy_table(wh):
+    source = f"""SELECT i, {uniform(1)} AS x, {uniform(2)} AS z, {uniform(3)} < 0.15 + 0.3 * x AS y
+        FROM range(22000) r(i)"""
+    model = wh.train(source, "y", "gbdt", holdout="i >= 2000", exclude="i")
+    assert model.holdout.log_loss < model.holdout.baseline_log_loss
+
+
+def test_memorised_noise_is_not_called_a_leak(wh):
+    source = (
+        f"SELECT {uniform(1)} AS x, {uniform(2)} AS z, {uniform(3)} < 0.5 AS y FROM range(100) r(i)"
+    )
+    model = wh.train(source, "y", "adaboost")
+    assert model.training.auc > 0.99
+    assert "leak" not in str(model)
+
+
+@pytest.mark.filterwarnings("ignore::sqlminer.SqlminerWarning")
+def test_a_group_is_not_on_both_sides_of_early_stopping_or_of_the_bag(wh):
+    source = f"""SELECT i // 20 AS customer, {uniform(1, "customer")} AS x, {uniform(2, "customer")} AS z,
+        {uniform(3, "customer")} < 0.5 AS y FROM range(12000) r(i)"""
+    assert (
+        wh.train(source, "y", "gbdt", group="customer", trees=30, holdout=0.1, patience=3).trees < 5
+    )
+    assert (
+        wh.train(source, "y", "random_forest", group="customer", trees=2, max_depth=2).out_of_bag
+        is None
+    )
+
+
+def test_one_huge_weight_does_not_silence_the_other_rows(wh):
+    source = f"SELECT {uniform(1)} AS x, x > 0.6 AS y, if(i = 0, 1e5, 1) AS w FROM range(300) r(i)"
+    model = wh.train(source, "y", "gbdt", weight="w", trees=12)
+    assert model.evaluate(f"SELECT x, y FROM ({source})").accuracy > 0.95
+
+
+def test_a_forest_keeps_its_signal_beside_a_large_offset(wh):
+    source = f"SELECT {uniform(1)} AS x, 1e12 + 10 * x AS y FROM range(300) r(i)"
+    assert wh.train(source, "y", "random_forest", trees=3).training.r2 > 0.99

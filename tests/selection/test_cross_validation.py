@@ -124,6 +124,8 @@ def test_tune_finds_the_depth_that_the_data_needs_and_stores_the_model(wh):
         ("compare", {"algorithms": "cart"}, "as a list"),
         ("compare", {"metric": "acuracy"}, "Did you mean 'accuracy'"),
         ("tune", {"grid": {"max_depth": 3}}, "list of values"),
+        ("tune", {"grid": {"threshold": [0.2, 0.5]}}, "cannot see a threshold"),
+        ("compare", {"algorithms": 5}, "as a list"),
         ("tune", {"grid": {"seed": [1, 2]}}, "same for every model"),
     ],
 )
