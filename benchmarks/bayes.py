@@ -17,7 +17,9 @@ def fit_scikit_learn(con):
     means = frame.drop(columns=text.columns).mean()
 
     def arrays(rows):
-        codes = [rows[name].cat.set_categories(text[name].cat.categories).cat.codes for name in text]
+        codes = [
+            rows[name].cat.set_categories(text[name].cat.categories).cat.codes for name in text
+        ]
         return rows[means.index].fillna(means).to_numpy(float), np.column_stack(codes)
 
     numbers, codes = arrays(frame)
@@ -25,7 +27,9 @@ def fit_scikit_learn(con):
 
     def predict(rows):
         numbers, codes = arrays(rows)
-        joint = gaussian.predict_joint_log_proba(numbers) + categorical.predict_joint_log_proba(codes)
+        joint = gaussian.predict_joint_log_proba(numbers) + categorical.predict_joint_log_proba(
+            codes
+        )
         return softmax(joint - categorical.class_log_prior_, axis=1)[:, 1]
 
     return predict
@@ -36,7 +40,11 @@ def train(rows, repeats):
         wh = sqlminer.connect(con, progress=False)
         contenders = [
             Contender("sqlminer", lambda: wh.train("train", "y", "naive_bayes"), our_quality),
-            Contender("export + scikit-learn", lambda: fit_scikit_learn(con), lambda predict: peer_quality(con, "y", predict)),
+            Contender(
+                "export + scikit-learn",
+                lambda: fit_scikit_learn(con),
+                lambda predict: peer_quality(con, "y", predict),
+            ),
             Contender(
                 "sqlminer, 10 folds fitted, scored and measured",
                 lambda: wh.cross_validate("train", "y", "naive_bayes"),

@@ -1,7 +1,5 @@
 """One tree of depth 8: training, and scoring into a table."""
 
-
-
 import sqlminer
 from benchmarks.peers import (
     ONE_TREE,

@@ -31,7 +31,10 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path):
 
 def test_every_command_algorithm_and_option_is_documented():
     documented = set(re.findall(r"`([\w-]+)", "".join(page.read_text("utf-8") for page in PAGES)))
-    names = {command.name or command.callback.__name__.replace("_", "-") for command in app.registered_commands}
+    names = {
+        command.name or command.callback.__name__.replace("_", "-")
+        for command in app.registered_commands
+    }
     names |= {
         option for learner in LEARNERS.values() for option in learner.options.__struct_fields__
     }

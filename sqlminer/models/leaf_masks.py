@@ -20,7 +20,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.types import is_missing, typed_list
 
-WORD_BITS = 63
+WORD_BITS = 62  # all but the lowest and the sign
 
 
 class _Coding:
@@ -83,10 +83,11 @@ def masked_rules(
         if used + tree.size > WORD_BITS:
             words.append({})
             used = 0
-        _clear_unreachable(tree, used, codings, words[-1])
-        word = sql.column(prefix + "word" + str(len(words) - 1))
-        bit = sql.bit_and(sql.shift_right(word, sql.number(used)), sql.number(2**tree.size - 1))
-        rules.append(sql.plus(sql.call("bit_count", sql.minus(bit, sql.number(1))), sql.number(1)))
+        _clear_unreachable(tree, used + 1, codings, words[-1])
+        word = sql.column(prefix + "w" + str(len(words) - 1))
+        # Taking off the bit below the tree's first leaves as many bits set as the leaf's number.
+        bit = sql.bit_and(word, sql.number((2**tree.size - 1) << (used + 1)))
+        rules.append(sql.call("bit_count", sql.minus(bit, sql.number(1 << used))))
         used += tree.size
 
     names = {index: prefix + "code" + str(index) for index in codings}
@@ -94,16 +95,21 @@ def masked_rules(
         names[index]: coding.code(features[index].value(inputs[features[index].column]))
         for index, coding in codings.items()
     }
-    reached = {}
-    for number, masks in enumerate(words):
-        lookups = [
-            sql.call(
-                "list_extract", sql.packed_list(mask.tolist(), "BIGINT"), sql.column(names[index])
+    # One lookup of a struct for each column is three times as fast as one for each of its words.
+    looked_up, lookups = {}, defaultdict(list)
+    for index, name in names.items():
+        masks = {
+            "w" + str(n): word[index].tolist() for n, word in enumerate(words) if index in word
+        }
+        looked_up[name + "_masks"] = sql.call(
+            "list_extract", sql.packed_structs(masks), sql.column(name)
+        )
+        for field in masks:
+            lookups[field].append(
+                sql.call("struct_extract", sql.column(name + "_masks"), sql.text(field))
             )
-            for index, mask in masks.items()
-        ]
-        reached[prefix + "word" + str(number)] = sql.balanced(sql.bit_and, lookups)
-    return {"ranged": coded, "reachable": reached}, rules
+    reached = {prefix + field: sql.balanced(sql.bit_and, each) for field, each in lookups.items()}
+    return {"ranged": coded, "masked": looked_up, "reachable": reached}, rules
 
 
 def _clear_unreachable(

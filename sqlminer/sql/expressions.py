@@ -101,6 +101,13 @@ def packed_list(values: Iterable[object], type_name: str) -> Expr:
     return cast(text("[" + ",".join(map(str, values)) + "]"), type_name + "[]")
 
 
+def packed_structs(fields: Mapping[str, Sequence[int]]) -> Expr:
+    """A list of structs of BIGINTs, from the values of each field."""
+    rows = ("(" + ",".join(map(str, row)) + ")" for row in zip(*fields.values(), strict=True))
+    members = ", ".join(to_text(identifier(name)) + " BIGINT" for name in fields)
+    return packed_list(rows, "STRUCT(" + members + ")")
+
+
 def select(columns: Iterable[Expr]) -> Expr:
     return exp.Select(expressions=list(columns))
 
