@@ -7,6 +7,7 @@ JOBS = {
     "regression": trees.regression,
     "score": trees.score,
     "bayes": bayes.train,
+    "bayes-folds": bayes.folds,
     "segment": segmenter.segment,
     "gbdt": ensembles.boosting,
     "forest": ensembles.forest,

@@ -45,10 +45,19 @@ def train(rows, repeats):
                 lambda: fit_scikit_learn(con),
                 lambda predict: peer_quality(con, "y", predict),
             ),
+        ]
+        race(f"Train naive Bayes on {rows:,} rows", contenders, repeats)
+
+
+def folds(rows, repeats):
+    with orders(rows) as con:
+        wh = sqlminer.connect(con, progress=False)
+        contenders = [
+            Contender("sqlminer, one training", lambda: wh.train("train", "y", "naive_bayes")),
             Contender(
                 "sqlminer, 10 folds fitted, scored and measured",
                 lambda: wh.cross_validate("train", "y", "naive_bayes"),
                 lambda result: f"AUC {result.auc:.4f}, fitting took {result.seconds:.2f} s",
             ),
         ]
-        race(f"Train naive Bayes on {rows:,} rows", contenders, repeats)
+        race(f"Cross-validate naive Bayes on {rows:,} rows", contenders, repeats)

@@ -26,7 +26,7 @@ def race(title, contenders, repeats):
             times.append(perf_counter() - started)
             if turn == repeats - 1:
                 qualities[contender.name] = contender.quality(result)
-    print(f"\n{title}")
+    print(f"\n{title} (seconds, and as a multiple of the first)")
     for contender, times in zip(contenders, seconds, strict=True):
         ratio = "" if times is seconds[0] else f"{median(times) / median(seconds[0]):.2f}x"
         line = (

@@ -65,13 +65,18 @@ def count_moments(
         {
             "value": data.training.inputs[each.feature.column],
             "centre": centre,
-            "guarded": kind_of(each.feature.type) is Kind.FLOAT,
+            "is_float": kind_of(each.feature.type) is Kind.FLOAT,
         }
         for each, centre in zip(numbers, centres, strict=True)
     ]
     weight = _weight(data) if data.training.weighted else None
-    query = render("bayes/moments", numbers=columns, weight=weight, **_grouping(data, folds))
-    found = np.nan_to_num(np.array(space.engine.rows(query), dtype=float))
+    # Guarding against NaN and infinity costs as much as the sums, so it is done only if they show.
+    for guarded in (False, True):
+        shape = {"numbers": columns, "weight": weight, "guarded": guarded}
+        rows = space.engine.rows(render("bayes/moments", **shape, **_grouping(data, folds)))
+        found = np.array([[value or 0 for value in row] for row in rows], dtype=float)
+        if (np.abs(found) < 1e200).all():
+            break
     (row_folds, labels), sums = found[:, :2].T.astype(int), found[:, 2:]
     width = sums.shape[1]
     places = (labels[:, None] * width + np.arange(width)).ravel()

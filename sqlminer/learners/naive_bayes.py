@@ -1,4 +1,4 @@
-"""Naive Bayes: one set of counts over every row, which also serves all the folds."""
+"""Naive Bayes: one set of counts, which also serves all the folds."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +11,11 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
 from sqlminer.data.profile import profile_features
-from sqlminer.data.sampling import stratified
+from sqlminer.data.sampling import Sample, stratified
 from sqlminer.data.target import refit_target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
-from sqlminer.learners.bayes_counts import count_bins, count_moments, count_words
+from sqlminer.learners.bayes_counts import FoldSums, count_bins, count_moments, count_words
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import BayesOptions
 from sqlminer.learners.tree_plan import binning_for, require_classes
@@ -26,6 +26,8 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.types import NUMBERS, Kind, kind_of
 
 _RANGES = 16
+_ALL_ROWS_UP_TO = 3_000_000
+_SAMPLE_ROWS = 500_000
 # A class's variance is at least this share of the overall one, so a constant has a density.
 _LEAST_VARIANCE = 1e-9
 
@@ -38,8 +40,13 @@ def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> F
     scored = scored_groups(
         scoring, data.target, counts.sampled.query, sql.number(1), weight, sql.double(0)
     )
+    if not counts.pool.is_whole:
+        counted = round(float(counts.pool.rates @ data.class_rows))
+        notes.append(
+            f"Estimated from a sample of about {counted:,} rows. sample='all' counts every row."
+        )
     if not counts.sample.is_whole:
-        notes.append(f"All {data.rows:,} rows were counted; the training figures are of a sample.")
+        notes.append("The training figures are of a sample.")
     return Fit(model, data.class_shares, counts.profile.left_out, notes, [], lambda: (scored, None))
 
 
@@ -63,8 +70,13 @@ class _Counts:
         plain = replace(data, candidates=[f for f in data.candidates if f not in texts])
         if folds:
             plain = replace(plain, class_rows=np.array([data.rows]))
-        self.sample = stratified(plain.class_rows, SMALL_TABLE_ROWS)
-        self.sampled = self.sample.take(space, plain)
+        self.pool = stratified(plain.class_rows, _rows_to_count(data, options))
+        counted = self.pool.take(space, plain)
+        self.sample = Sample(
+            np.minimum(stratified(plain.class_rows, SMALL_TABLE_ROWS).rates, self.pool.rates)
+        )
+        self.sampled = self.sample.take(space, plain, counted)
+        data = data.with_training(counted)
         self.profile = profile_features(
             space, plain, self.sampled, binning_for(data, options, _RANGES)
         )
@@ -82,18 +94,21 @@ class _Counts:
             for text in texts
         ]
 
+    def _totals(self, sums: FoldSums, without: int | None) -> Floats:
+        return np.asarray(sums.without(without) / self.pool.rates[:, None])
+
     def model(self, without: int | None) -> NaiveBayes:
-        moments = self._moments.without(without)
+        moments = self._totals(self._moments, without)
         present = moments[:, 0] > 0
         terms: list[Frequencies | Normal | None] = [
-            _frequencies(bins, sums.without(without)[present]) for bins, sums in self._tables
+            _frequencies(bins, self._totals(sums, without)[present]) for bins, sums in self._tables
         ]
         for index, (bins, centre) in enumerate(zip(self._numbers, self._centres, strict=True)):
             terms.append(
                 _normal(bins.feature, centre, *moments[present, 3 * index + 1 : 3 * index + 4].T)
             )
         for text, vocabulary, sums in self._words:
-            values, counts = _seen(vocabulary, sums.without(without)[present])
+            values, counts = _seen(vocabulary, self._totals(sums, without)[present])
             terms.append(Frequencies(text, counts, values, of_words=True))
         order = {feature: place for place, feature in enumerate(self._data.candidates)}
         return NaiveBayes(
@@ -103,6 +118,16 @@ class _Counts:
             terms=tuple(sorted(filter(None, terms), key=lambda term: order[term.feature])),
             segmenter=self._options.segmenter,
         )
+
+
+def _rows_to_count(data: Dataset, options: BayesOptions) -> int:
+    """Frequencies and means settle long before millions of rows. Rare words do not."""
+    if isinstance(options.sample, int):
+        return options.sample
+    counts_all = (
+        options.exact or options.sample == "all" or options.text or data.rows <= _ALL_ROWS_UP_TO
+    )
+    return data.rows if counts_all else _SAMPLE_ROWS
 
 
 def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:

@@ -24,11 +24,12 @@ _COLUMN_LISTS = ("features", "exclude", "categorical", "text")
 
 class BinOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_bins: Annotated[int, Meta(ge=2, le=65_000)] | None = None
+    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
     exact: bool = False
 
     def __post_init__(self) -> None:
         for name in ("sample", "max_bins"):
-            if self.exact and getattr(self, name, None) is not None:
+            if self.exact and getattr(self, name) is not None:
                 raise OptionError(f"exact=True uses every row and value. Drop it, or drop {name}.")
 
 
@@ -45,11 +46,7 @@ class BayesOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
             raise OptionError("A segmenter splits the columns in text. Name them with text=.")
 
 
-class SampleOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
-    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
-
-
-class GrowthOptions(SampleOptions, frozen=True, kw_only=True, omit_defaults=True):
+class GrowthOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] | None = None
     max_leaves: Annotated[int, Meta(ge=2, le=MAX_LEAVES)] | None = None
     min_leaf_rows: Annotated[int, Meta(ge=1)] | None = None

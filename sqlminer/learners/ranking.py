@@ -16,7 +16,7 @@ from sqlminer.data.sources import SourceLike, open_source
 from sqlminer.data.staging import stage
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
-from sqlminer.learners.options import SampleOptions, parse_options
+from sqlminer.learners.options import BinOptions, parse_options
 from sqlminer.learners.tree_plan import binning_for, sample_rows
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
@@ -36,7 +36,7 @@ class Ranking:
 def rank_features(
     space: Workspace, source: SourceLike, target: str, given: Mapping[str, object]
 ) -> Ranking:
-    options = parse_options(SampleOptions, given, "rank_features")
+    options = parse_options(BinOptions, given, "rank_features")
     data = prepare(space, open_source(space, source), target, options)
     sample = stratified(data.class_rows, sample_rows(data, options, _LEAVES))
     sampled = sample.take(space, data)

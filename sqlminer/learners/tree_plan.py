@@ -18,7 +18,6 @@ from sqlminer.learners.options import (
     BinOptions,
     GrowthOptions,
     Pruning,
-    SampleOptions,
     TreeOptions,
 )
 from sqlminer.trees.criteria import Criterion
@@ -92,7 +91,7 @@ def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
     return Plan(limits, prune, stratified(data.class_rows, budget, 1 - apart), holds_apart=True)
 
 
-def sample_rows(data: Dataset, options: SampleOptions, leaves: float) -> int:
+def sample_rows(data: Dataset, options: BinOptions, leaves: float) -> int:
     """A larger tree needs more rows to choose its deep splits, and a larger table can spare more."""
     if isinstance(options.sample, int):
         return options.sample

@@ -115,3 +115,13 @@ def test_a_stored_segmenter_splits_text_without_spaces(wh, run):
         ).accuracy
         == 1
     )
+
+
+def test_a_sample_estimates_the_same_tables_and_keeps_a_rare_class(wh):
+    source = """SELECT hash(i) % 500 = 0 AS y, 'c' || (i % 3 + y::INT) AS c,
+        i % 10 + 5 * y::INT AS x FROM range(200000) r(i)"""
+    sampled, whole = (wh.train(source, "y", "naive_bayes", sample=size) for size in (20_000, "all"))
+    assert list(sampled.tables().estimate) == pytest.approx(
+        list(whole.tables().estimate), rel=0.06, abs=0.001
+    )
+    assert wh.cross_validate(source, "y", "naive_bayes", sample=20_000, folds=2).rows == 200_000
