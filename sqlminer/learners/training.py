@@ -19,10 +19,10 @@ from sqlminer.metrics.scored import labelled_for, scored_rows
 from sqlminer.models.predictor import Predictor, scoring_of
 from sqlminer.sql.expressions import Expr
 
-_ALMOST_PERFECT_AUC = 0.985
+_ALMOST_PERFECT_AUC = 0.95
 _ALMOST_PERFECT_R2 = 0.95
 _IMPORTANCE_OF_ONE = 0.95
-_IMPORTANCE_OF_TWO = 0.8
+_IMPORTANCE_OF_TWO = 0.75
 _MIN_ROWS_FOR_LEAKS = 50
 _ROWS_PER_LEAF_TO_TRUST = 10
 
