@@ -45,7 +45,7 @@ def _by_class(data: Dataset, values: NDArray[np.float64]) -> Expr:
     if len(values) == 1:
         return sql.double(values[0])
     position = sql.plus(data.target.class_index(sql.column("y")), sql.number(1))
-    return sql.call("list_extract", sql.packed_list(values, "DOUBLE"), position)
+    return sql.look_up(values, "DOUBLE", position)
 
 
 def stratified(

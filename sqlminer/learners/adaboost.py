@@ -42,11 +42,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
 
     # Emphasis is folded into the weights, which could otherwise outgrow their integers.
     scales = statistics.emphasis / statistics.weight_steps * 2.0**59 / pool.size
-    by_class = sql.call(
-        "list_extract",
-        sql.packed_list(scales, "DOUBLE"),
-        sql.plus(sql.column("label"), sql.number(1)),
-    )
+    by_class = sql.look_up(scales, "DOUBLE", sql.plus(sql.column("label"), sql.number(1)))
     weighted = space.store(render("ensembles/reweigh", rows=staged.table, factor=by_class))
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     search, kernel = replace(search, statistics=statistics), Kernel(space, staged, statistics)
@@ -74,9 +70,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             break
         # Wrong rows gain by e^say, and the total is kept.
         right = 1 / (1 - error + error * math.exp(say))
-        predicted = sql.call(
-            "list_extract", sql.packed_list(votes.values(), "SMALLINT"), leaf_number(root, staged)
-        )
+        predicted = sql.look_up(votes.values(), "SMALLINT", leaf_number(root, staged))
         is_right = sql.equals(predicted, sql.column("label"))
         factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
         previous, weighted = (

@@ -8,14 +8,12 @@ from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import Labelled, number_range
 from sqlminer.data.resampling import mark_groups
-from sqlminer.data.sources import open_source
 from sqlminer.data.staging import Staged, stage
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import DataError
 from sqlminer.learners.ensemble_parts import Pool, identity
 from sqlminer.learners.options import BoostingOptions
+from sqlminer.learners.validation_source import no_known_labels, open_validation
 from sqlminer.metrics.scored import labelled_for
-from sqlminer.models.binding import expected_types
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -45,7 +43,7 @@ def _validation_rows(
     space: Workspace, data: Dataset, options: BoostingOptions, bins: list[Bins]
 ) -> Expr:
     target, features = data.target, [each.feature for each in bins]
-    source = open_source(space, options.validation, expected_types(data.candidates, target))
+    source = open_validation(space, data, options.validation)
     rows, census = labelled_for(space.engine, source, target, features, options.weight)
     if target.classes:
         rows = rows.where(sql.negation(sql.is_null(target.class_index(sql.column("y")))))
@@ -60,10 +58,7 @@ def _validation_rows(
         space, data, rows, bins, weight, {"apart": sql.boolean(True), "identity": sql.number(0)}
     )
     if not space.rows_in(staged.table):
-        raise DataError(
-            f"No row of {source.label} has one of the training classes of {target.expression!r}. "
-            "Give validation rows that are labelled as the training rows are."
-        )
+        raise no_known_labels(source, target)
     return render("select", table=staged.table)
 
 
@@ -78,10 +73,8 @@ def _stage(
     target, y = data.target, sql.column("y")
     if target.classes:
         outcome = sql.cast(target.class_index(y), "SMALLINT")
-        class_weights = sql.packed_list(target.class_weights, "DOUBLE")
-        weight = sql.times(
-            weight, sql.call("list_extract", class_weights, sql.plus(outcome, sql.number(1)))
-        )
+        position = sql.plus(outcome, sql.number(1))
+        weight = sql.times(weight, sql.look_up(target.class_weights, "DOUBLE", position))
     else:
         centred = sql.minus(sql.cast(y, "DOUBLE"), sql.double(data.units.centre))
         outcome = sql.over(centred, sql.double(data.units.max_deviation))

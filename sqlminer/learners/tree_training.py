@@ -15,7 +15,8 @@ from sqlminer.learners.options import TreeOptions
 from sqlminer.learners.tree_figures import node_figures, scored_leaves
 from sqlminer.learners.tree_notes import describe_training
 from sqlminer.learners.tree_plan import Recipe, make_plan
-from sqlminer.learners.tree_validation import open_validation, validate_on
+from sqlminer.learners.tree_validation import validate_on
+from sqlminer.learners.validation_source import open_validation
 from sqlminer.trees.error_based import collapse, prune_by_error
 from sqlminer.trees.grower import grow
 from sqlminer.trees.nodes import Node
@@ -25,7 +26,8 @@ from sqlminer.trees.tally import Tally, tally
 
 def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Recipe) -> Fit:
     plan, target = make_plan(data, options, recipe), data.target
-    other_rows = open_validation(space, data, options.validation)
+    given = options.validation
+    other_rows = None if given is None else open_validation(space, data, given)
     sampled = plan.sample.take(space, data)
     profile = profile_features(space, data, sampled, recipe.binning)
     statistics = statistics_for(data, plan.sample, weighted=recipe.fractional)

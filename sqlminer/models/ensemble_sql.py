@@ -82,7 +82,7 @@ def add_up(
 
 
 def _lookup(values: Sequence[float], position: Expr) -> Expr:
-    return sql.call("list_extract", sql.packed_list(values, "DOUBLE"), position)
+    return sql.look_up(values, "DOUBLE", position)
 
 
 def _parts(model: Ensemble, rules: Sequence[Expr], chosen: Expr | int) -> Parts:

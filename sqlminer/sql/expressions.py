@@ -206,3 +206,8 @@ def switch(value: Expr, arms: Sequence[tuple[Expr, Expr]]) -> Expr:
 def pick(items: Iterable[Expr], position: Expr) -> Expr:
     """The item at a position, counted from 1."""
     return call("list_extract", array(items), position)
+
+
+def look_up(values: Iterable[object], type_name: str, position: Expr) -> Expr:
+    """As `pick`, for many numbers."""
+    return call("list_extract", packed_list(values, type_name), position)

@@ -30,7 +30,7 @@ def leaf_number(root: Node, staged: Staged) -> Expr:
         )
         if split.cut is None:
             slot = sql.plus(sql.shift_right(code, sql.number(field.shift)), sql.number(1))
-            right = sql.call("list_extract", sql.packed_list(split.branch_of_slot, "BOOLEAN"), slot)
+            right = sql.look_up(split.branch_of_slot, "BOOLEAN", slot)
         else:
             right = sql.greater(code, sql.number(split.cut << field.shift))
             if split.branch_of_slot[0]:
