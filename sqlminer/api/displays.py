@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from sqlminer.catalog.store import Entry
+from sqlminer.api.handle import Handle
 from sqlminer.data.sources import SourceLike
 from sqlminer.deploy.queries import open_for_scoring
-from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.training import evaluate_on
@@ -19,10 +18,7 @@ from sqlminer.report.page import Measured, example_sql, report_html
 from sqlminer.report.page_files import write_page
 
 
-class ModelDisplays:
-    _engine: Engine
-    _entry: Entry
-
+class ModelDisplays(Handle):
     def report(
         self,
         path: str | os.PathLike[str],

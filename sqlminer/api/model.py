@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from sqlminer.api.displays import ModelDisplays
 from sqlminer.api.evaluation import Evaluation
+from sqlminer.api.exports import ModelExports
+from sqlminer.api.handle import Keep
 from sqlminer.catalog.store import Entry
 from sqlminer.data.files import is_file_name
 from sqlminer.data.sources import SourceLike
@@ -20,35 +21,26 @@ from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError, require_text
 from sqlminer.learners.training import evaluate_on
-from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
-from sqlminer.models.tree_sql import bare_expression
 from sqlminer.report import text
 from sqlminer.report.bayes_text import tables_text
-from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import check_dialect
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Keep = Sequence[str] | str | None
 
-
-class Model(ModelDisplays):
+class Model(ModelDisplays, ModelExports):
     """Wherever rows are scored, `prefix` renames the outputs and `keep` picks the other columns."""
 
     def __init__(self, engine: Engine, entry: Entry) -> None:
-        self._engine = engine
-        self._entry = entry
-        trained = self._trained = entry.trained
-        self._predictor = trained.predictor
+        super().__init__(engine, entry)
+        trained = entry.trained
         target = self._target = trained.predictor.target
         self.name = entry.name
         self.version = entry.version
-        self.algorithm = trained.algorithm
         self.target = target.expression
         self.task = target.task
         self.classes = [target.value_of(label) for label in target.classes]
@@ -66,22 +58,6 @@ class Model(ModelDisplays):
             len(trained.predictor.members) if isinstance(trained.predictor, Ensemble) else None
         )
         self.holdout = Evaluation(trained.holdout, target) if trained.holdout else None
-
-    @property
-    def _tree(self) -> Tree:
-        if not isinstance(self._predictor, Tree):
-            raise OptionError(
-                f"That is for trees on their own, and this is {self.algorithm}. Use explain or to_sql."
-            )
-        return self._predictor
-
-    @property
-    def _bayes(self) -> NaiveBayes:
-        if not isinstance(self._predictor, NaiveBayes):
-            raise OptionError(
-                f"Only naive_bayes has probability tables, and this is a {self.algorithm} model."
-            )
-        return self._predictor
 
     def __repr__(self) -> str:
         return text.summary(self._entry)
@@ -202,28 +178,3 @@ class Model(ModelDisplays):
     def create_tables_view(self, name: str, *, replace: bool = False) -> None:
         query = tables_query(self._bayes)
         publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
-
-    def to_sql(
-        self,
-        source: SourceLike,
-        dialect: str = "duckdb",
-        *,
-        prefix: str = "",
-        keep: Keep = None,
-        explain: bool = False,
-    ) -> str:
-        """One SELECT that scores the source."""
-        check_dialect(dialect)
-        if not isinstance(source, str | os.PathLike):
-            raise OptionError("SQL cannot name a DataFrame. Give a table, a SELECT or a file.")
-        with workspace(self._engine, "Writing SQL") as space:
-            opened = open_for_scoring(space, self._entry, source)
-            return sql.to_text(
-                scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
-            )
-
-    def to_case(self, dialect: str = "duckdb", *, output: str = "prediction") -> str:
-        """One output as a bare expression over the training columns."""
-        check_dialect(dialect)
-        inputs = {feature.column: sql.column(feature.column) for feature in self._tree.features}
-        return sql.to_text(bare_expression(self._tree, inputs, output), pretty=True)

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Option, echo
 
+from sqlminer.api.connecting import connect
 from sqlminer.api.model import Model
-from sqlminer.api.warehouse import Warehouse, connect
+from sqlminer.api.warehouse import Warehouse
 from sqlminer.cli.arguments import (
     Algorithm,
     AsJson,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, echo
 
-from sqlminer.api.warehouse import connect
+from sqlminer.api.connecting import connect
 from sqlminer.engines.connecting import IN_MEMORY
 from sqlminer.report.tables import records_text
 from sqlminer.warehouse_samples import load_retail

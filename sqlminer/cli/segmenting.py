@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from sqlminer.api.warehouse import connect
+from sqlminer.api.connecting import connect
 from sqlminer.cli.arguments import AsJson, Database, From, Version
 from sqlminer.cli.commands import opened_for_training
 from sqlminer.cli.printing import print_result

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option, echo
 
-from sqlminer.api.warehouse import connect
+from sqlminer.api.connecting import connect
 from sqlminer.cli.arguments import (
     Algorithm,
     AsJson,

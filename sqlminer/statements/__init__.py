@@ -1,0 +1,1 @@
+"""CREATE MODEL and its kin, parsed into plain commands."""
