@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test test-engines check bench
 
 demo: .venv/base
 	$(BIN)/sqlminer demo
@@ -9,7 +9,11 @@ demo: .venv/base
 test: .venv/dev
 	$(BIN)/pytest -n auto
 
-check: .venv/dev
+test-engines: .venv/engines
+	.ci/system-packages engines
+	$(BIN)/pytest -m engines
+
+check: .venv/engines
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,4 +29,8 @@ bench: .venv/dev
 
 .venv/dev: .venv/base
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/engines: .venv/dev
+	$(BIN)/pip install --quiet --editable '.[engines]'
 	touch $@

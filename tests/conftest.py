@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 from sqlminer.warehouse_samples import load_retail, load_textbook
 
 import sqlminer
+from tests.servers import postgres_server, spark_cluster
 
 pytest.register_assert_rewrite("tests.agreement")
 
@@ -35,3 +36,20 @@ def retail(wh):
     load_retail(wh.connection)
     wh.connection.execute("CREATE TABLE customers AS FROM retail.customer_activity ORDER BY 1")
     return wh
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_url(postgres):
+    return postgres.url
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with spark_cluster() as session:
+        yield session

@@ -1,0 +1,104 @@
+"""Starts PostgreSQL and Spark on loopback, for the tests and the benchmarks."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+LOOPBACK = "127.0.0.1"
+_ROLE = "analyst"
+
+
+@dataclass(frozen=True)
+class PostgresServer:
+    url: str
+    """An ordinary role with a password, which owns its database."""
+    admin_url: str
+    """The superuser, to set up failures and other roles."""
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def postgres_server(settings: Mapping[str, str] | None = None) -> Iterator[PostgresServer]:
+    """A new cluster, which is deleted afterwards. Its collation is not code point order."""
+    import psycopg
+    from psycopg import sql
+
+    versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    initdb = max(versions, key=lambda path: float(path.parts[-3]), default=shutil.which("initdb"))
+    if initdb is None:
+        raise RuntimeError("PostgreSQL is not installed. Run .ci/system-packages.")
+    owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    password, admin_password, port = secrets.token_hex(8), secrets.token_hex(8), free_port()
+    settings = {"listen_addresses": LOOPBACK, "port": port, "fsync": "off", **(settings or {})}
+
+    with tempfile.TemporaryDirectory(prefix="sqlminer-postgres-") as folder:
+
+        def run(program: str, *arguments: str) -> None:
+            command = [Path(initdb).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, check=True, cwd=folder, user=owner, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(admin_password)
+        if owner:
+            shutil.chown(folder, owner)
+        run(
+            "initdb",
+            *("--username=admin", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"),
+            *("--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"),
+        )
+        options = " ".join(f"-c {name}={value}" for name, value in settings.items())
+        run("pg_ctl", "start", "--log=server.log", f"--options={options} -k {folder}")
+        try:
+            admin = f"postgresql://admin:{admin_password}@{LOOPBACK}:{port}"
+            with psycopg.connect(f"{admin}/postgres", autocommit=True) as connection:
+                role = sql.Identifier(_ROLE)
+                connection.execute(sql.SQL("CREATE USER {} PASSWORD {}").format(role, password))
+                connection.execute(sql.SQL("CREATE DATABASE shop OWNER {}").format(role))
+            url = f"postgresql://{_ROLE}:{password}@{LOOPBACK}:{port}/shop"
+            yield PostgresServer(url, f"{admin}/shop")
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+@contextmanager
+def spark_cluster(settings: Mapping[str, str] | None = None, executor_mb: int = 1536) -> Iterator:
+    """A SparkSession with two executors, each a process of its own, and an empty warehouse."""
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.update(
+        SPARK_HOME=str(Path(pyspark.__file__).parent),
+        SPARK_LOCAL_IP=LOOPBACK,
+        SPARK_SCALA_VERSION="2.13",
+        PYSPARK_PYTHON=sys.executable,
+    )
+    with tempfile.TemporaryDirectory(prefix="sqlminer-spark-") as folder:
+        defaults = {
+            "spark.master": f"local-cluster[2,1,{executor_mb}]",
+            "spark.executor.memory": f"{executor_mb}m",
+            "spark.driver.memory": "2g",
+            "spark.driver.host": LOOPBACK,
+            "spark.driver.bindAddress": LOOPBACK,
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "OFF",
+            "spark.local.dir": folder,
+            "spark.sql.warehouse.dir": f"{folder}/warehouse",
+        }
+        session = SparkSession.builder.config(map=defaults | dict(settings or {})).getOrCreate()
+        try:
+            yield session
+        finally:
+            session.stop()
