@@ -28,6 +28,10 @@ class EngineError(SqlminerError):
         self.sql = sql
 
 
+class OutOfTime(SqlminerError):
+    """A statement came, or was still running, after an engine's deadline."""
+
+
 class SqlminerWarning(UserWarning):
     """A model was trained, but is unlikely to be what was wanted."""
 

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from duckdb import DuckDBPyConnection
 
-from sqlminer.engines.engine import Engine
+from sqlminer.engines.duckdb.engine import DuckDBEngine
 from sqlminer.errors import DataError
 from sqlminer.sql.expressions import verbatim
 from sqlminer.sql.templates import render
@@ -39,7 +39,7 @@ def load_flights(connection: DuckDBPyConnection) -> None:
 
 
 def _run(connection: DuckDBPyConnection, script: str, **paths: str) -> None:
-    engine = Engine(connection)
+    engine = DuckDBEngine(connection)
     with engine.transaction():
         for name, path in paths.items():
             engine.run(render("set_variable", name="sqlminer_" + name, value=path))

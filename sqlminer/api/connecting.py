@@ -8,7 +8,8 @@ import duckdb
 
 from sqlminer.api.warehouse import Warehouse
 from sqlminer.engines.connecting import IN_MEMORY, open_database
-from sqlminer.engines.engine import Engine, Statement
+from sqlminer.engines.duckdb.engine import DuckDBEngine
+from sqlminer.engines.engine import Statement
 from sqlminer.errors import OptionError
 
 
@@ -36,11 +37,11 @@ def connect(
             raise OptionError(
                 "An open connection cannot be made read-only. Open it with read_only=True."
             )
-        return Warehouse(Engine(database, trace, progress), owns_connection=False)
+        return Warehouse(DuckDBEngine(database, trace, progress), owns_connection=False)
     if not isinstance(database, str | os.PathLike | None):
         raise OptionError(
             f"Cannot connect to a {type(database).__name__}. Give a DuckDB file or connection."
         )
     path = IN_MEMORY if database is None else os.fspath(database)
     connection = open_database(path, create=create, read_only=read_only)
-    return Warehouse(Engine(connection, trace, progress), owns_connection=True)
+    return Warehouse(DuckDBEngine(connection, trace, progress), owns_connection=True)

@@ -19,8 +19,6 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
-# Lets the engine count into a plain array, with no hashing, for keys of up to this many bits.
-_DIRECT_KEY_BITS = 18
 _FEW_ROWS = 50_000
 _ROWS_PER_CELL_APART = 5_000
 
@@ -151,7 +149,7 @@ class Kernel:
         shape["apart"] = (
             self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * statistics.classes
         )
-        with engine.setting("perfect_ht_threshold", _DIRECT_KEY_BITS):
+        with engine.counting():
             found = engine.arrays(
                 render("histograms", cells=cells, fields=self._fields, sizes=sizes, **shape)
             )

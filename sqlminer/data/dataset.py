@@ -17,7 +17,6 @@ from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import MAX_CLASSES, Target
 from sqlminer.data.units import Units, measure_units
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import is_cheap_to_repeat
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError, require_text
 from sqlminer.sql import expressions as sql
@@ -138,7 +137,7 @@ def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
         for column in roles.candidates
     }
     rows = label_rows(source, values, roles.target, roles.weight, roles.held_out, roles.group)
-    if is_cheap_to_repeat(space.engine, rows.query):
+    if space.engine.is_cheap_to_repeat(rows.query):
         return rows
     return rows.with_query(render("select", table=space.store(rows.query)))
 

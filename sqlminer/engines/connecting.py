@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-from sqlminer.engines.failures import explain_failure
+from sqlminer.engines.duckdb.failures import explain_failure
 from sqlminer.errors import EngineError
 
 IN_MEMORY = ":memory:"

@@ -1,28 +1,32 @@
-"""Runs statements on a DuckDB connection, with tracing, transactions and plain errors."""
+"""What every engine offers: statements with tracing, plain errors and Ctrl-C; scratch tables."""
 
 from __future__ import annotations
 
+import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-import duckdb
-
-from sqlminer.engines.failures import explain_failure
 from sqlminer.engines.progress import Progress
-from sqlminer.errors import DataError
+from sqlminer.errors import EngineError, OutOfTime
 from sqlminer.sql.expressions import Expr, to_text
-from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
 if TYPE_CHECKING:
+    import duckdb
     import pandas as pd
     from numpy.typing import NDArray
 
+    from sqlminer.engines.relations import Relations
+
 Result = TypeVar("Result")
+Rows = list[tuple[Any, ...]]
+
+SCRATCH_PREFIX = "sqlminer_scratch_"
 
 
 @dataclass(frozen=True)
@@ -35,111 +39,157 @@ class Statement:
     """Cells fetched into Python, counting the elements of lists."""
 
 
-class Engine:
-    def __init__(
-        self,
-        connection: duckdb.DuckDBPyConnection,
-        trace: Callable[[Statement], object] | None = None,
-        show_progress: bool = False,
-    ) -> None:
-        self.connection = connection
-        self.progress = Progress(connection, show_progress)
+Trace = Callable[[Statement], object]
+
+
+class Engine(ABC):
+    """Types and values are given as DuckDB names and prints them, whatever the engine."""
+
+    title: ClassVar[str]
+    is_embedded: ClassVar[bool] = False
+    """DuckDB: it reads local files and DataFrames, and has the SQL that a few learners need."""
+
+    def __init__(self, connection: Any, trace: Trace | None, show_progress: bool) -> None:
+        self.connection: duckdb.DuckDBPyConnection = connection
+        self.progress = Progress(self._percent_done, show_progress)
         self._trace = trace
         self._worker = ThreadPoolExecutor(1)
+        self._deadline = math.inf
+        self._cuts_short = False
 
     def run(self, statement: Expr) -> None:
-        self._execute(statement, lambda result: result.fetchall(), lambda _: 0)
+        self._execute(statement, self._fetch_rows, lambda _: 0)
 
-    def rows(self, query: Expr) -> list[tuple[Any, ...]]:
-        return self._execute(query, lambda result: result.fetchall(), _count_cells)
+    def rows(self, query: Expr) -> Rows:
+        return self._execute(query, self._fetch_rows, _count_cells)
 
     def row(self, query: Expr) -> tuple[Any, ...]:
         (only,) = self.rows(query)
         return only
 
     def arrays(self, query: Expr) -> dict[str, NDArray[Any]]:
-        def fetch(result: duckdb.DuckDBPyConnection) -> dict[str, Any]:
-            return result.fetchnumpy()
-
-        return self._execute(query, fetch, lambda arrays: sum(map(len, arrays.values())))
+        return self._execute(query, self._fetch_arrays, lambda found: sum(map(len, found.values())))
 
     def frame(self, query: Expr, *, in_order: bool = False) -> pd.DataFrame:
-        with self.setting("preserve_insertion_order", True) if in_order else nullcontext():
-            return self._execute(query, lambda result: result.df(), lambda frame: int(frame.size))
+        """`in_order` keeps the order of the source's rows, where the engine has one."""
+        return self._execute(query, self._fetch_frame, lambda frame: int(frame.size))
 
-    def columns(self, query: Expr) -> tuple[Column, ...]:
-        return tuple(Column(*row[:2]) for row in self.rows(render("describe", query=query)))
-
-    def require_single_select(self, text: str) -> None:
-        with self._plain_errors(text):
-            kinds = [statement.type for statement in self.connection.extract_statements(text)]
-        if kinds != [duckdb.StatementType.SELECT]:
-            raise DataError("A source must be one SELECT. Run other statements before training.")
+    def require_embedded(self, feature: str, way_out: str) -> None:
+        if not self.is_embedded:
+            raise EngineError(f"{feature} runs only on DuckDB, not on {self.title}. {way_out}")
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. Inside a transaction of the user's, that one decides."""
-        if self.row(render("transaction_id")) == self.row(render("transaction_id")):
-            yield
-            return
-        self.connection.begin()
-        try:
-            yield
-            with self._plain_errors("COMMIT"):
-                self.connection.commit()
-        except BaseException:
-            with suppress(duckdb.Error):  # a failed commit has rolled back already
-                self.connection.rollback()
-            raise
-
-    @contextmanager
-    def setting(self, name: str, value: int | bool) -> Iterator[None]:
-        """Changes a setting, and puts it back."""
-        (before,) = self.row(render("get_setting", name=name))
-        if before == value:
-            yield
-            return
-        # A locked configuration is no reason to stop.
-        with suppress(duckdb.Error):
-            self.connection.execute(to_text(render("set", name=name, value=value))).fetchall()
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """After this long, statements raise OutOfTime."""
+        # Stopping a statement would abort the transaction that it is part of.
+        cuts_short = not self.in_transaction()
+        before = self._deadline, self._cuts_short
+        self._deadline, self._cuts_short = min(before[0], time.monotonic() + seconds), cuts_short
         try:
             yield
         finally:
-            with suppress(duckdb.Error):
-                self.connection.execute(to_text(render("set", name=name, value=before))).fetchall()
+            self._deadline, self._cuts_short = before
+
+    def working(self) -> AbstractContextManager[object]:
+        """Surrounds each call that may make scratch tables."""
+        return nullcontext()
+
+    def counting(self) -> AbstractContextManager[object]:
+        """Surrounds the statement that counts a level's histograms."""
+        return nullcontext()
+
+    @abstractmethod
+    def columns(self, query: Expr) -> tuple[Column, ...]: ...
+
+    @abstractmethod
+    def relations(self) -> Relations: ...
+
+    @abstractmethod
+    def require_single_select(self, text: str) -> None: ...
+
+    @abstractmethod
+    def is_cheap_to_repeat(self, query: Expr) -> bool:
+        """Whether the query is a plain scan that gives the same rows each time."""
+
+    @abstractmethod
+    def in_transaction(self) -> bool: ...
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[object]:
+        """Surrounds every lasting write. Inside a transaction of the user's, that one decides."""
+
+    @abstractmethod
+    def register(self, frame: object) -> AbstractContextManager[Expr]:
+        """A name for a DataFrame."""
+
+    @abstractmethod
+    def scratch_name(self) -> Expr: ...
+
+    @abstractmethod
+    def create_scratch(self, table: Expr, query: Expr) -> int:
+        """Returns the rows written, as `append_scratch` does."""
+
+    @abstractmethod
+    def append_scratch(self, table: Expr, query: Expr) -> int: ...
+
+    def drop_scratch(self, table: Expr) -> None:
+        """Works past a deadline too."""
+        deadline, self._deadline = self._deadline, math.inf
+        try:
+            self._drop_scratch(table)
+        finally:
+            self._deadline = deadline
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _drop_scratch(self, table: Expr) -> None: ...
+
+    @abstractmethod
+    def _fetch_rows(self, text: str) -> Rows: ...
+
+    @abstractmethod
+    def _fetch_arrays(self, text: str) -> dict[str, NDArray[Any]]: ...
+
+    @abstractmethod
+    def _fetch_frame(self, text: str) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None:
+        """Stops the running statement, from another thread."""
+
+    @abstractmethod
+    def _plain_errors(self, text: str | None) -> AbstractContextManager[object]:
+        """Turns the client library's exceptions into EngineError."""
+
+    def _percent_done(self) -> float | None:
+        return None
 
     def _execute(
-        self,
-        statement: Expr,
-        fetch: Callable[[duckdb.DuckDBPyConnection], Result],
-        count: Callable[[Result], int],
+        self, statement: Expr, fetch: Callable[[str], Result], count: Callable[[Result], int]
     ) -> Result:
         text = to_text(statement)
         started = time.perf_counter()
         with self._plain_errors(text):
-            result = self._interruptibly(lambda: fetch(self.connection.execute(text)))
+            result = self._interruptibly(lambda: fetch(text))
         if self._trace:
             self._trace(Statement(text, time.perf_counter() - started, count(result)))
         return result
 
     def _interruptibly(self, work: Callable[[], Result]) -> Result:
-        """DuckDB often misses Ctrl-C during a long task, so this thread only waits for it."""
-        running = self._worker.submit(work)
-        try:
-            return running.result()
-        finally:
-            while not running.done():
-                self.connection.interrupt()
-                wait([running], timeout=0.05)
-
-    @contextmanager
-    def _plain_errors(self, text: str) -> Iterator[None]:
-        try:
-            yield
-        except duckdb.InterruptException as error:
-            raise KeyboardInterrupt from error
-        except duckdb.Error as error:
-            raise explain_failure(error, text) from error
+        """Clients often miss Ctrl-C during a long task, so this thread only waits for it."""
+        left = self._deadline - time.monotonic()
+        if left > 0:
+            running = self._worker.submit(work)
+            try:
+                if wait([running], left if self._cuts_short and left < 1e6 else None).done:
+                    return running.result()
+            finally:
+                while not running.done():
+                    self._interrupt()
+                    wait([running], timeout=0.05)
+        raise OutOfTime("The time limit was reached.")
 
 
 def _count_cells(value: object) -> int:

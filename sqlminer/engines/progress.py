@@ -1,19 +1,17 @@
 """A progress bar on stderr for work that takes more than a moment."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-import duckdb
 
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1
 
 
 class Progress:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, enabled: bool) -> None:
+    def __init__(self, percent_done: Callable[[], float | None], enabled: bool) -> None:
         self.enabled = enabled
-        self._connection = connection
+        self._percent_done = percent_done
         self.job = ""
         """Which part of a longer job the steps belong to."""
         self._step = ""
@@ -46,7 +44,8 @@ class Progress:
         with progress.Progress(
             *columns, console=stderr, transient=True, auto_refresh=False, redirect_stdout=False
         ) as bar:
-            task = bar.add_task(self._step, total=101)  # never complete: the clock would stop
+            # Never complete, or the clock would stop. With no total, the bar only pulses.
+            task = bar.add_task(self._step, total=None if self._percent_done() is None else 101)
             while not finished.wait(_REFRESH_SECONDS):
-                percent = max(0.0, self._connection.query_progress())
+                percent = self._percent_done()
                 bar.update(task, description=self._step, completed=percent, refresh=True)

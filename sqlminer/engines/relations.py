@@ -1,19 +1,12 @@
 """Finds tables and views by name, as the engine would, and what a query reads through them."""
 
-import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlminer.engines.engine import Engine
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.parsing import tables_in
-from sqlminer.sql.templates import render
-
-# Plans made only of these read each row once and keep nothing.
-_PLAIN_OPERATORS = {"SEQ_SCAN", "FILTER", "PROJECTION", "READ_PARQUET", "PARQUET_SCAN", "UNION"}
-_UNREPEATABLE = re.compile(
-    r'\b(random|gen_random_uuid|uuid(v\d)?|nextval|now)"?\s*\(|current_time|using\s+sample|tablesample',
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -45,45 +38,70 @@ class Relation:
         return qualified(self.schema, self.name) if is_clear else self.full_name
 
 
+class Relations(ABC):
+    """The tables and views of one moment."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Relation]:
+        """Those that an unqualified name would find come first."""
+
+    @abstractmethod
+    def find(self, parts: tuple[str, ...]) -> Relation | None: ...
+
+    def names(self) -> Iterator[str]:
+        """To suggest in place of a name that was not found."""
+        return (r.name if r.on_search_path else f"{r.schema}.{r.name}" for r in self)
+
+    def read_by(self, query: str) -> set[Relation]:
+        """Directly or through views."""
+        read: set[Relation] = set()
+        pending = [query]
+        while pending:
+            for parts in tables_in(pending.pop()):
+                relation = self.find(parts)
+                if relation and relation not in read:
+                    read.add(relation)
+                    pending += [relation.view_sql] if relation.view_sql else []
+        return read
+
+    def sql_behind(self, query: Expr) -> list[str]:
+        """The query, and the definition of each view that it reads."""
+        read = self.read_by(to_text(query))
+        return [to_text(query), *(relation.view_sql for relation in read if relation.view_sql)]
+
+
+class ListedRelations(Relations):
+    """For an engine that lists them all in one quick statement."""
+
+    def __init__(self, listed: list[Relation]) -> None:
+        self._listed = listed
+
+    def __iter__(self) -> Iterator[Relation]:
+        return iter(self._listed)
+
+    def find(self, parts: tuple[str, ...]) -> Relation | None:
+        *place, name = (part.lower() for part in parts)
+        for relation in self._listed:
+            catalog, schema = relation.catalog.lower(), relation.schema.lower()
+            is_near = relation.in_current_database or relation.on_search_path
+            places = [[catalog, schema]] + [[schema]] * is_near
+            places += [[catalog]] * (schema == "main") + [[]] * relation.on_search_path
+            if relation.name.lower() == name and place in places:
+                return relation
+        return None
+
+
 def list_relations(engine: Engine) -> list[Relation]:
-    """Every table and view, those that an unqualified name would find coming first."""
-    return [Relation(*row) for row in engine.rows(render("relations"))]
+    return list(engine.relations())
 
 
 def find_relation(relations: list[Relation], parts: tuple[str, ...]) -> Relation | None:
-    *place, name = (part.lower() for part in parts)
-    for relation in relations:
-        catalog, schema = relation.catalog.lower(), relation.schema.lower()
-        is_near = relation.in_current_database or relation.on_search_path
-        places = [[catalog, schema]] + [[schema]] * is_near
-        places += [[catalog]] * (schema == "main") + [[]] * relation.on_search_path
-        if relation.name.lower() == name and place in places:
-            return relation
-    return None
+    return ListedRelations(relations).find(parts)
 
 
 def relations_read(relations: list[Relation], query: str) -> set[Relation]:
-    """Directly or through views."""
-    read: set[Relation] = set()
-    pending = [query]
-    while pending:
-        for parts in tables_in(pending.pop()):
-            relation = find_relation(relations, parts)
-            if relation and relation not in read:
-                read.add(relation)
-                pending += [relation.view_sql] if relation.view_sql else []
-    return read
+    return ListedRelations(relations).read_by(query)
 
 
 def sql_behind(engine: Engine, query: Expr) -> list[str]:
-    """The query, and the definition of each view that it reads."""
-    read = relations_read(list_relations(engine), to_text(query))
-    return [to_text(query), *(relation.view_sql for relation in read if relation.view_sql)]
-
-
-def is_cheap_to_repeat(engine: Engine, query: Expr) -> bool:
-    """Whether the query is a plain scan that gives the same rows each time."""
-    plan = engine.row(render("explain", query=query))[1]
-    if not set(re.findall(r'"name": "(\w+)', plan)) <= _PLAIN_OPERATORS:
-        return False
-    return not any(map(_UNREPEATABLE.search, [plan, *sql_behind(engine, query)]))
+    return engine.relations().sql_behind(query)

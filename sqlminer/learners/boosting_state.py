@@ -82,7 +82,7 @@ class BoostingState:
         return Losses(loss / weight, apart, len(self._shape["outputs"]) * squares / max(hessian, 1))
 
     def median_residuals(self, root: Node) -> dict[Node, Floats]:
-        found = dict(
+        found: dict[int, float] = dict(
             self._space.engine.rows(
                 render("ensembles/medians", rows=self._table, leaf=leaf_number(root, self.staged))
             )

@@ -89,3 +89,10 @@ def test_long_work_shows_a_bar_on_stderr_only(capsys, monkeypatch):
     shown = capsys.readouterr()
     assert "The tree, level" in shown.err or "Reading the source" in shown.err
     assert shown.out == ""
+
+
+def test_a_deadline_stops_a_running_statement_and_leaves_the_connection_usable(wh, run):
+    endless = "SELECT max(hash(i)) AS x, 1 AS y FROM range(1000000000000) r(i)"
+    with pytest.raises(sqlminer.errors.OutOfTime), wh._engine.deadline(0.3):
+        wh.train(endless, "y")
+    assert run("SELECT count(*) FROM duckdb_tables()") == [(0,)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sqlminer import Evaluation
 from sqlminer.data.target import Target
-from sqlminer.engines.engine import Engine
+from sqlminer.engines.duckdb.engine import DuckDBEngine
 from sqlminer.engines.workspace import workspace
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.sql import expressions as sql
@@ -30,7 +30,7 @@ def evaluated(rows, baseline, positive=None, trace=None, **options):
     """The classes are 0, 1, ... The figures pass through JSON, as a stored model's do."""
     classes = tuple(map(str, range(len(baseline)))) if "p0" in rows else ()
     target = Target("y", "BIGINT" if classes else "DOUBLE", classes, positive=positive)
-    with workspace(Engine(_CONNECTION, trace), "Measuring") as space:
+    with workspace(DuckDBEngine(_CONNECTION, trace), "Measuring") as space:
         scored = sql.verbatim("FROM " + sql.to_text(space.register(rows)))
         figures = measure(space, scored, target, tuple(map(float, baseline)), **options)
     return Evaluation(msgspec.json.decode(msgspec.json.encode(figures), type=Figures), target)
