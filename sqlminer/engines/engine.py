@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Rows = list[tuple[Any, ...]]
+Table = tuple[list[str], Rows]
+"""Column names and rows."""
 
 SCRATCH_PREFIX = "sqlminer_scratch_"
 
@@ -66,6 +68,10 @@ class Engine(ABC):
     def row(self, query: Expr) -> tuple[Any, ...]:
         (only,) = self.rows(query)
         return only
+
+    def table(self, statement: Expr) -> Table:
+        """Runs any statement, such as a user's own. With no result set, both parts are empty."""
+        return self._execute(statement, self._fetch_table, lambda found: _count_cells(found[1]))
 
     def arrays(self, query: Expr) -> dict[str, NDArray[Any]]:
         return self._execute(query, self._fetch_arrays, lambda found: sum(map(len, found.values())))
@@ -148,6 +154,9 @@ class Engine(ABC):
 
     @abstractmethod
     def _fetch_rows(self, text: str) -> Rows: ...
+
+    @abstractmethod
+    def _fetch_table(self, text: str) -> Table: ...
 
     @abstractmethod
     def _fetch_arrays(self, text: str) -> dict[str, NDArray[Any]]: ...

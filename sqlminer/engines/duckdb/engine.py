@@ -14,7 +14,7 @@ from uuid import uuid4
 import duckdb
 
 from sqlminer.engines.duckdb.failures import explain_failure
-from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Trace
+from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Table, Trace
 from sqlminer.engines.relations import ListedRelations, Relation, Relations
 from sqlminer.errors import DataError
 from sqlminer.sql.expressions import Expr, qualified, to_text
@@ -129,6 +129,10 @@ class DuckDBEngine(Engine):
 
     def _fetch_rows(self, text: str) -> Rows:
         return self.connection.execute(text).fetchall()
+
+    def _fetch_table(self, text: str) -> Table:
+        result = self.connection.execute(text)
+        return [column[0] for column in result.description or ()], result.fetchall()
 
     def _fetch_arrays(self, text: str) -> dict[str, NDArray[Any]]:
         found: dict[str, Any] = self.connection.execute(text).fetchnumpy()
