@@ -10,7 +10,15 @@ from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import NUMBERS, Kind, comparable_type, converted, kind_of, nan_as_null
+from sqlminer.sql.types import (
+    NUMBERS,
+    Kind,
+    as_compared,
+    comparable_type,
+    converted,
+    kind_of,
+    nan_as_null,
+)
 
 _LOCAL_TIMES = {Kind.DATE, Kind.TIMESTAMP}
 
@@ -23,7 +31,8 @@ def bind(engine: Engine, source: Source, features: Iterable[Feature]) -> dict[st
     inputs = {}
     for name, trained in {feature.column: feature.column_type for feature in features}.items():
         found = source.column(name, "the model needs it")
-        inputs[name] = as_trained(engine, source, sql.column(found.name), found.type, name, trained)
+        value = as_trained(engine, source, sql.column(found.name), found.type, name, trained)
+        inputs[name] = as_compared(value, trained)
     return inputs
 
 

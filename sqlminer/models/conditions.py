@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from sqlminer.data.features import Feature
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import Kind, is_missing, kind_of, literal
+from sqlminer.sql.types import Kind, is_missing, kind_of, literal, may_be_nan
 
 
 class Between(Struct, frozen=True, tag="between", omit_defaults=True):
@@ -74,7 +75,7 @@ def condition_sql(
     known = known or [sql.negation(sql.is_null(value))]
     if condition.missing:
         return sql.any_of([sql.all_of(known), is_missing(value, type_name)])
-    if admits_nan and kind_of(type_name) is Kind.FLOAT:
+    if admits_nan and may_be_nan(type_name):
         known.append(sql.negation(sql.call("isnan", value)))
     return sql.all_of(known)
 
@@ -123,7 +124,7 @@ def _category_text(condition: Among, feature: Feature, seen: Seen) -> list[str]:
     if not values:
         return []
     is_text = kind_of(feature.type) is Kind.TEXT
-    shown = [sql.to_text(sql.text(printable(value))) if is_text else value for value in values]
+    shown = [DUCKDB.quoted_string(printable(value)) if is_text else value for value in values]
     if len(shown) == 1:
         return [f"{name} {'!=' if negated else '='} {shown[0]}", *rare]
     return [f"{name} {'NOT IN' if negated else 'IN'} ({', '.join(shown)})", *rare]

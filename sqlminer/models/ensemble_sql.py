@@ -13,6 +13,7 @@ from sqlminer.models.scoring import Inputs, Scoring, from_log_scores, from_proba
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import rule_case
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 
 Steps = dict[str, dict[str, Expr]]
@@ -31,14 +32,15 @@ def ensemble_scoring(
 
 def find_leaves(model: Ensemble, inputs: Inputs, prefix: str) -> Steps:
     """Steps of which the last, `matched`, has each tree's rule_id."""
-    small = [tree for tree in model.trees if tree.size <= WORD_BITS]
-    large = [tree for tree in model.trees if tree.size > WORD_BITS]
+    most = WORD_BITS if active() is DUCKDB else 0
+    small = [tree for tree in model.trees if tree.size <= most]
+    large = [tree for tree in model.trees if tree.size > most]
     steps, masked = masked_rules(small, inputs, prefix)
     tests = BranchTests(
         model.features, [node for tree in large for node in tree.nodes], inputs, prefix
     )
     from_masks = iter(masked)
-    rules = (next(from_masks) if t.size <= WORD_BITS else rule_case(t, tests) for t in model.trees)
+    rules = (next(from_masks) if t.size <= most else rule_case(t, tests) for t in model.trees)
     matched = {prefix + "rule" + str(number): rule for number, rule in enumerate(rules)}
     return steps | {"coded": tests.helper_columns, "matched": matched}
 

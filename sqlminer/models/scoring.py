@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlminer.data.target import Target
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, comparable_type, converted, kind_of, literal
@@ -34,6 +35,9 @@ class Scoring:
         return outputs | self.extras
 
     def source_columns(self) -> Expr:
+        """For a `select` that is `pretty`."""
+        if active().lateral_join:
+            return render("source_columns")
         return sql.star(
             without=[
                 *self.prepared_columns,
@@ -42,13 +46,27 @@ class Scoring:
         )
 
     def select(self, rows: Expr, columns: Sequence[Expr], *, pretty: bool = False) -> Expr:
-        """`columns` may use the helper columns and those of `rows`."""
+        """`columns` may use the helper columns and those of `rows`.
+
+        `pretty` is for queries that users keep. There, steps are lateral joins if the dialect has
+        them, which lets a filter on a view reach the source's indexes.
+        """
+        dialect = active()
+        join = dialect.lateral_join if pretty else None
+        carried = [] if join else [sql.star()]
         steps = {
-            name: _select([sql.star(), *(sql.alias(v, n) for n, v in added.items())], pretty)
+            name: _select([*carried, *(sql.alias(v, n) for n, v in added.items())], pretty)
             for name, added in self.steps.items()
             if added
         }
-        return render("score", rows=self.prepare(rows), steps=steps, final=_select(columns, pretty))
+        return render(
+            "score_laterally" if join else "score",
+            rows=self.prepare(rows),
+            steps=steps,
+            final=_select(columns, pretty),
+            join=join and sql.verbatim(join),
+            fence=dialect.fence and sql.verbatim(dialect.fence),
+        )
 
 
 def _select(columns: Sequence[Expr], pretty: bool) -> Expr:

@@ -2,6 +2,7 @@
 
 sqlglot's own helpers parse their arguments and copy whole subtrees, which is too slow for a model
 of thousands of nodes, and its generator adds no brackets. These do neither, and bracket by need.
+They take DuckDB's names for types and functions, and spell them in the active dialect.
 """
 
 import math
@@ -13,9 +14,9 @@ from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.generator import Generator
 
-Expr = exp.Expr
+from sqlminer.sql.dialects import DUCKDB, active
 
-_UNPRINTABLE = re.compile(r"([\x00-\x1f])")
+Expr = exp.Expr
 
 
 def verbatim(sql: str) -> Expr:
@@ -31,12 +32,14 @@ def to_text(node: Expr, *, pretty: bool = False) -> str:
 
 @cache
 def _generator(pretty: bool) -> Generator:
-    """Setting one up costs more than most expressions take to write."""
+    """One for all dialects: the nodes that reach it are standard SQL, or already spelled."""
     return DuckDB().generator(pretty=pretty, max_text_width=100)
 
 
 def identifier(name: str) -> Expr:
-    return exp.Identifier(this=name, quoted=True)
+    if (dialect := active()) is DUCKDB:
+        return exp.Identifier(this=name, quoted=True)
+    return verbatim(dialect.quoted_name(name))
 
 
 def column(name: str) -> Expr:
@@ -44,7 +47,11 @@ def column(name: str) -> Expr:
 
 
 def star(without: Sequence[str] = ()) -> Expr:
-    return exp.Star(except_=[column(name) for name in without])
+    if (dialect := active()) is DUCKDB or not without:
+        return exp.Star(except_=[column(name) for name in without])
+    if dialect.star_without is None:
+        raise dialect.lacks("a * that leaves columns out")
+    return verbatim("* " + dialect.star_without + " (" + _listed(map(column, without)) + ")")
 
 
 def qualified(*parts: str) -> Expr:
@@ -71,34 +78,58 @@ def double(value: float) -> Expr:
     """A DOUBLE literal. Without an exponent, the engine would read a DECIMAL."""
     digits = repr(float(value))
     if not math.isfinite(value):
-        return cast(text(digits), "DOUBLE")
-    return number(digits if "e" in digits else digits + "e0")
+        return cast(text(digits.replace("nan", "NaN")), "DOUBLE")
+    return number(active().double.format(digits if "e" in digits else digits + "e0"))
 
 
 def text(value: str) -> Expr:
     """A string literal. Control characters are spelled out: SQL text cannot carry them all."""
+    dialect = active()
     pieces = [
-        call("chr", number(ord(piece))) if odd % 2 else exp.Literal(this=piece, is_string=True)
-        for odd, piece in enumerate(_UNPRINTABLE.split(value))
+        call("chr", number(ord(piece))) if odd % 2 else verbatim(dialect.quoted_string(piece))
+        for odd, piece in enumerate(re.split("(" + dialect.spelled_out + ")", value))
     ]
-    return pieces[0] if len(pieces) == 1 else call("concat", *pieces)
+    if len(pieces) == 1:
+        return pieces[0]
+    if dialect.concatenation is None:
+        return call("concat", *pieces)
+    return verbatim("(" + (" " + dialect.concatenation + " ").join(map(to_text, pieces)) + ")")
 
 
 def call(function: str, *arguments: Expr) -> Expr:
-    return exp.Anonymous(this=function, expressions=list(arguments))
+    form = active().function(function)
+    if "{" not in form:
+        return exp.Anonymous(this=form, expressions=list(arguments))
+    return formed(form, *arguments)
+
+
+def formed(form: str, *arguments: Expr) -> Expr:
+    """One of a dialect's forms, filled in."""
+    texts = [to_text(_bracketed(argument)) for argument in arguments]
+    return verbatim(form.format(*texts, all=", ".join(texts)))
+
+
+def _listed(items: Iterable[Expr]) -> str:
+    return ", ".join(map(to_text, items))
 
 
 def cast(value: Expr, type_name: str) -> Expr:
-    return exp.Cast(this=value, to=exp.DataType(this=exp.DType.USERDEFINED, kind=type_name))
+    spelled = active().type_name(type_name)
+    return exp.Cast(this=value, to=exp.DataType(this=exp.DType.USERDEFINED, kind=spelled))
 
 
 def array(items: Iterable[Expr]) -> Expr:
-    return verbatim("[" + ", ".join(map(to_text, items)) + "]")
+    return verbatim("[" + _listed(items) + "]") if active() is DUCKDB else call("ARRAY", *items)
 
 
 def packed_list(values: Iterable[object], type_name: str) -> Expr:
     """A list of numbers or times as one string, which parses far faster than many literals."""
-    return cast(text("[" + ",".join(map(str, values)) + "]"), type_name + "[]")
+    joined = ",".join(map(str, values))
+    if active() is DUCKDB:
+        return cast(text("[" + joined + "]"), type_name + "[]")
+    if not re.fullmatch(r"[\w.,:+\- ()]*", joined):
+        raise active().lacks("nested lists")
+    return cast(call("PACKED", verbatim(joined)) if joined else array([]), type_name + "[]")
 
 
 def packed_structs(fields: Mapping[str, Sequence[int]]) -> Expr:
@@ -130,17 +161,24 @@ def _operator(kind: type[exp.Binary]) -> Callable[[Expr, Expr], Expr]:
     return lambda left, right: kind(this=_bracketed(left), expression=_bracketed(right))
 
 
+def _bitwise(kind: type[exp.Binary], sign: str) -> Callable[[Expr, Expr], Expr]:
+    native = _operator(kind)
+    return lambda left, right: (
+        native(left, right) if active() is DUCKDB else call(sign, left, right)
+    )
+
+
 equals = _operator(exp.EQ)
 differs = _operator(exp.NEQ)
 greater = _operator(exp.GT)
 at_most = _operator(exp.LTE)
 times = _operator(exp.Mul)
-over = _operator(exp.Div)
+over = _operator(exp.Div)  # one side must be a DOUBLE: engines differ on whole numbers
 plus = _operator(exp.Add)
 minus = _operator(exp.Sub)
-bit_and = _operator(exp.BitwiseAnd)
-shift_right = _operator(exp.BitwiseRightShift)
-shift_left = _operator(exp.BitwiseLeftShift)
+bit_and = _bitwise(exp.BitwiseAnd, "&")
+shift_right = _bitwise(exp.BitwiseRightShift, ">>")
+shift_left = _bitwise(exp.BitwiseLeftShift, "<<")
 
 
 def is_null(value: Expr) -> Expr:
@@ -205,7 +243,9 @@ def switch(value: Expr, arms: Sequence[tuple[Expr, Expr]]) -> Expr:
 
 def pick(items: Iterable[Expr], position: Expr) -> Expr:
     """The item at a position, counted from 1."""
-    return call("list_extract", array(items), position)
+    if active().has_arrays:
+        return call("list_extract", array(items), position)
+    return switch(position, [(number(place), item) for place, item in enumerate(items, 1)])
 
 
 def look_up(values: Iterable[object], type_name: str, position: Expr) -> Expr:

@@ -10,6 +10,7 @@ from sqlglot.errors import SqlglotError
 
 from sqlminer.errors import DataError, OptionError, require_text
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
 
 _QUERY_START = re.compile(
@@ -28,7 +29,7 @@ class UserExpression:
 def parse_expression(text: str, role: str) -> UserExpression:
     """One expression over a row's own columns, handed to the engine as it was written."""
     try:
-        (tree,) = sqlglot.parse(text, dialect="duckdb")
+        (tree,) = sqlglot.parse(text, dialect=active().parser)
     except (SqlglotError, ValueError):
         tree = None
     if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.Star, exp.Columns):
@@ -51,7 +52,7 @@ def query_body(text: str) -> Expr:
 
 def _without_ending(text: str) -> str:
     try:
-        tokens = sqlglot.tokenize(text, dialect="duckdb")
+        tokens = sqlglot.tokenize(text, dialect=active().parser)
     except SqlglotError as error:
         raise DataError(f"The SQL {text!r} has an unclosed quote or comment.") from error
     last = max(t.end for t in tokens if t.token_type is not sqlglot.TokenType.SEMICOLON)
@@ -110,6 +111,6 @@ def _names_in_from(query: str) -> list[Expr]:
 
 def _parsed(query: str) -> Expr | None:
     try:
-        return sqlglot.parse_one(query, dialect="duckdb")
+        return sqlglot.parse_one(query, dialect=active().parser)
     except SqlglotError:
         return None

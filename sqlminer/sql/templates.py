@@ -1,19 +1,26 @@
 """Renders the statements of sql_templates/.
 
 A template cannot splice raw text: a Python string always becomes a string literal.
+A file in the active dialect's folder stands in for the one of the same name outside it.
 """
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
 
 
 def render(template: str, /, **values: object) -> Expr:
-    statement = _environment().get_template(template + ".sql.j2").render(values)
-    return sql.verbatim(statement.strip())
+    return sql.verbatim(_template(active().name, template).render(values).strip())
+
+
+@cache
+def _template(dialect: str, name: str) -> Template:
+    file = name + ".sql.j2"
+    return _environment(dialect).select_template([dialect + "/" + file, file])
 
 
 def _to_sql(value: object) -> str:
@@ -34,7 +41,8 @@ def _to_sql(value: object) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(dialect: str) -> Environment:
+    """One for each dialect, since Jinja spells a template's constants when it compiles it."""
     environment = Environment(
         loader=PackageLoader("sqlminer.sql_templates", ""),
         undefined=StrictUndefined,
@@ -45,4 +53,6 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters["name"] = sql.identifier
+    environment.filters["type"] = lambda name: sql.verbatim(active().type_name(name))
+    environment.globals["call"] = sql.call
     return environment

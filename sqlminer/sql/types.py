@@ -9,6 +9,7 @@ from enum import Enum
 from functools import cache
 
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 
 
@@ -29,9 +30,10 @@ class Kind(Enum):
 NUMBERS = frozenset({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL})
 CALENDAR = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT})
 
+# NUMERIC (of any precision) and CHAR (padded or caseless) are PostgreSQL's, with no DuckDB twin.
 _TYPE_NAMES = {
     Kind.INTEGER: r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
-    Kind.FLOAT: r"FLOAT|DOUBLE",
+    Kind.FLOAT: r"FLOAT|DOUBLE|NUMERIC",
     Kind.DECIMAL: r"DECIMAL\(\d+, ?\d+\)",
     Kind.DATE: r"DATE",
     Kind.TIMESTAMP: r"TIMESTAMP(_S|_MS|_NS)?",
@@ -39,7 +41,7 @@ _TYPE_NAMES = {
     Kind.TIME: r"TIME",
     Kind.INTERVAL: r"INTERVAL",
     Kind.BOOLEAN: r"BOOLEAN",
-    Kind.TEXT: r"VARCHAR|UUID|ENUM\(('([^']|'')*'(, )?)*\)",
+    Kind.TEXT: r"VARCHAR|CHAR|UUID|ENUM\(('([^']|'')*'(, )?)*\)",
 }
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 # Up to this length, the DECIMAL that a bare literal is read as converts to the right DOUBLE.
@@ -64,6 +66,8 @@ def kind_of(type_name: str) -> Kind:
 
 def comparable_type(type_name: str) -> str:
     """ENUM and UUID are compared as text, so that a model does not depend on an ENUM's order."""
+    if type_name == "NUMERIC":
+        return "DOUBLE"
     return "VARCHAR" if kind_of(type_name) is Kind.TEXT else type_name
 
 
@@ -88,6 +92,12 @@ def typed_list(values: tuple[str, ...], type_name: str) -> Expr:
     return sql.cast(sql.array(map(sql.text, values)), type_name + "[]")
 
 
+def as_compared(value: Expr, type_name: str) -> Expr:
+    """A source's column, made to compare as in DuckDB whatever its collation or time zone."""
+    form = active().readings.get(comparable_type(type_name))
+    return sql.formed(form, value) if form else value
+
+
 def as_text(value: Expr, type_name: str) -> Expr:
     """The text that `literal` reads back, whatever the connection's time zone."""
     if kind_of(type_name) is Kind.INSTANT:
@@ -97,18 +107,25 @@ def as_text(value: Expr, type_name: str) -> Expr:
 
 
 def in_utc(instant: Expr) -> Expr:
+    if active() is not DUCKDB:
+        return sql.call("IN_UTC", instant)
     return sql.call("make_timestamp", sql.call("epoch_us", instant))
+
+
+def may_be_nan(type_name: str) -> bool:
+    kind = kind_of(type_name)
+    return kind is Kind.FLOAT or (kind is Kind.DECIMAL and active().decimals_hold_nan)
 
 
 def is_missing(value: Expr, type_name: str) -> Expr:
     """NULL or NaN. Left to itself, SQL sorts NaN above infinity."""
-    if kind_of(type_name) is Kind.FLOAT:
+    if may_be_nan(type_name):
         return sql.any_of([sql.is_null(value), sql.call("isnan", value)])
     return sql.is_null(value)
 
 
 def nan_as_null(value: Expr, type_name: str) -> Expr:
-    if kind_of(type_name) is Kind.FLOAT:
+    if may_be_nan(type_name):
         return sql.call("nullif", value, literal("NaN", type_name))
     return value
 
@@ -117,4 +134,6 @@ def one_of_group(value: Expr, type_name: str) -> Expr:
     """A GROUP BY key. Where a collation merges spellings, the same one whatever the row order."""
     if kind_of(type_name) is not Kind.TEXT:
         return value
+    if active() is not DUCKDB:
+        return sql.call("min", as_compared(value, type_name))
     return sql.call("decode", sql.call("min", sql.call("encode", value)))

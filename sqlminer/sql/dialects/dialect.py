@@ -1,0 +1,113 @@
+"""How one engine's SQL differs from DuckDB's, as data.
+
+Types and functions keep DuckDB's names inside the program. What a dialect does not list, it lacks,
+and asking for that is an error.
+
+A form is a format string. `{0}`, `{1}` and so on are its arguments, and `{all}` is all of them with
+commas between. A form that is only a name renames a function. A form must bind as tightly as a
+call does, so one with an operator has brackets of its own.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sqlminer.errors import OptionError
+
+STANDARD_FUNCTIONS = {
+    name: name
+    for name in ("abs", "coalesce", "exp", "floor", "greatest", "least", "min", "nullif", "sqrt")
+}
+
+_NEAREST = {"NUMERIC": "DOUBLE", "CHAR": "VARCHAR"}
+_DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the engine's manual allows in one statement, with default settings."""
+
+    columns: int | None = None
+    """In one select list."""
+    name_bytes: int | None = None
+    statement_bytes: int | None = None
+    case_depth: int | None = None
+    arguments: int | None = None
+    """Of one call."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    name: str
+    """What users pass as `dialect=`, and the folder of its templates."""
+    title: str
+    parser: str
+    """sqlglot's name for it."""
+    types: Mapping[str, str] | None
+    """By DuckDB's name. DECIMAL takes precision and scale, and LIST the element's type."""
+    functions: Mapping[str, str] | None
+    """Forms by DuckDB's name. Those in capitals stand for syntax: see `expressions`."""
+    quotes: str = '""'
+    name_escapes: Mapping[str, str] = field(default_factory=lambda: {'"': '""'})
+    refused_in_names: str = r"\x00"
+    """A pattern for what no quoting can protect."""
+    string: str = "'{0}'"
+    string_escapes: Mapping[str, str] = field(default_factory=lambda: {"'": "''"})
+    spelled_out: str = r"[\x00-\x1f]"
+    """Characters that are written as `chr` of their code."""
+    concatenation: str | None = None
+    """The operator that joins them to the rest, where `concat` will not do."""
+    double: str = "{0}"
+    """Makes a DOUBLE of digits with an exponent."""
+    readings: Mapping[str, str] = field(default_factory=dict)
+    """By type, the form that makes a source's column compare as it would in DuckDB."""
+    decimals_hold_nan: bool = False
+    has_arrays: bool = False
+    star_without: str | None = None
+    """The word that takes columns out of `*`."""
+    fence: str | None = None
+    """Ends a subquery so that the planner does not copy its expressions into each use."""
+    lateral_join: str | None = None
+    limits: Limits = Limits()
+
+    def lacks(self, what: str) -> OptionError:
+        return OptionError(f"sqlminer cannot write {what} for {self.title}.")
+
+    def function(self, name: str) -> str:
+        if self.functions is None:
+            return name
+        if name not in self.functions:
+            raise self.lacks(f"the function {name}")
+        return self.functions[name]
+
+    def has(self, function: str) -> bool:
+        return self.functions is None or function in self.functions
+
+    def type_name(self, name: str) -> str:
+        if self.types is None:
+            return _NEAREST.get(name, name)
+        if name.endswith("[]") and "LIST" in self.types:
+            return self.types["LIST"].format(self.type_name(name[:-2]))
+        if (decimal := _DECIMAL.fullmatch(name)) and "DECIMAL" in self.types:
+            return self.types["DECIMAL"].format(*decimal.groups())
+        key = "VARCHAR" if name.startswith("ENUM(") else _NEAREST.get(name, name)
+        if key not in self.types:
+            raise self.lacks(f"the type {name}")
+        return self.types[key]
+
+    def quoted_name(self, name: str) -> str:
+        if not name or re.search(self.refused_in_names, name):
+            raise OptionError(f"{self.title} cannot take the name {name!r}. Rename it.")
+        if self.limits.name_bytes and len(name.encode()) > self.limits.name_bytes:
+            raise OptionError(
+                f"The name {name!r} is longer than the {self.limits.name_bytes} bytes that "
+                f"{self.title} allows. Choose a shorter one."
+            )
+        return self.quotes[0] + _escaped(name, self.name_escapes) + self.quotes[1]
+
+    def quoted_string(self, value: str) -> str:
+        return self.string.format(_escaped(value, self.string_escapes))
+
+
+def _escaped(text: str, escapes: Mapping[str, str]) -> str:
+    return text.translate({ord(character): escape for character, escape in escapes.items()})
