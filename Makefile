@@ -6,8 +6,8 @@ BIN := .venv/bin
 demo: .venv/base
 	$(BIN)/sqlminer demo
 
-test: .venv/dev
-	$(BIN)/pytest -n auto
+test: .venv/dev .venv/with-dbt/ready
+	DBT=$(CURDIR)/.venv/with-dbt/bin/dbt $(BIN)/pytest -n auto
 
 test-engines: .venv/engines
 	.ci/system-packages engines
@@ -33,4 +33,9 @@ bench: .venv/dev
 
 .venv/engines: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[engines]'
+	touch $@
+
+.venv/with-dbt/ready: .venv/base
+	$(PYTHON) -m venv .venv/with-dbt
+	.venv/with-dbt/bin/pip install --quiet --editable '.[dbt]'
 	touch $@
