@@ -1,39 +1,75 @@
 """A model as SQL text, in any dialect."""
 
 import os
+import warnings
 
 from sqlminer.api.handle import Handle, Keep
 from sqlminer.data.sources import SourceLike
+from sqlminer.deploy.exported_sources import exported_source
 from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
 from sqlminer.engines.workspace import workspace
-from sqlminer.errors import OptionError
+from sqlminer.errors import OptionError, SqlminerWarning
 from sqlminer.models.tree_sql import bare_expression
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import check_dialect
+from sqlminer.sql.dialects import DUCKDB, Dialect, dialect_named, using
+from sqlminer.sql.limits import check_size
+from sqlminer.sql.types import as_compared
 
 
 class ModelExports(Handle):
     def to_sql(
         self,
         source: SourceLike,
-        dialect: str = "duckdb",
+        dialect: str | None = None,
         *,
         prefix: str = "",
         keep: Keep = None,
         explain: bool = False,
+        check_limits: bool = True,
     ) -> str:
-        """One SELECT that scores the source."""
-        check_dialect(dialect)
+        """One SELECT that scores the source, in the warehouse's dialect unless told otherwise."""
+        wanted = self._dialect(dialect)
         if not isinstance(source, str | os.PathLike):
             raise OptionError("SQL cannot name a DataFrame. Give a table, a SELECT or a file.")
         with workspace(self._engine, "Writing SQL") as space:
-            opened = open_for_scoring(space, self._entry, source)
-            return sql.to_text(
-                scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
-            )
+            if wanted is self._dialect(None):
+                opened = open_for_scoring(space, self._entry, source)
+            else:
+                opened, is_whole = exported_source(space, self._entry, source, wanted, keep)
+                if keep is None and not (wanted.star_without or wanted.lateral_join):
+                    keep = [column.name for column in opened.columns] if is_whole else None
+                    if keep is None:
+                        _warn_of_helpers(opened.label, wanted)
+            with using(wanted):
+                query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
+                return _checked(sql.to_text(query), check_limits)
 
-    def to_case(self, dialect: str = "duckdb", *, output: str = "prediction") -> str:
+    def to_case(
+        self, dialect: str | None = None, *, output: str = "prediction", check_limits: bool = True
+    ) -> str:
         """One output as a bare expression over the training columns."""
-        check_dialect(dialect)
-        inputs = {feature.column: sql.column(feature.column) for feature in self._tree.features}
-        return sql.to_text(bare_expression(self._tree, inputs, output), pretty=True)
+        with using(self._dialect(dialect)):
+            inputs = {
+                feature.column: as_compared(sql.column(feature.column), feature.column_type)
+                for feature in self._tree.used_features
+            }
+            expression = bare_expression(self._tree, inputs, output)
+            return _checked(sql.to_text(expression, pretty=True), check_limits)
+
+    def _dialect(self, name: str | None) -> Dialect:
+        return DUCKDB if name is None else dialect_named(name)
+
+
+def _checked(text: str, check_limits: bool) -> str:
+    if check_limits:
+        check_size(text)
+    return text
+
+
+def _warn_of_helpers(label: str, dialect: Dialect) -> None:
+    warnings.warn(
+        f"The columns of {label} are not known here, and {dialect.title} cannot take columns out "
+        "of *, so the result also has helper columns. Name the columns you want with keep=.",
+        SqlminerWarning,
+        stacklevel=3,
+    )

@@ -7,12 +7,13 @@ from dataclasses import replace
 from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
 from sqlminer.models.conditions import range_number
 from sqlminer.models.explaining import Parts, explained
-from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
+from sqlminer.models.scoring import Inputs, Scoring, from_log_scores, vanishing
 from sqlminer.models.words import add_words
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import is_missing, typed_list
+from sqlminer.sql.types import is_missing, position_in
 
 # Stands for log(0), so that a row which every class finds impossible still has probabilities.
 _IMPOSSIBLE = -1e4
@@ -71,7 +72,8 @@ def _bounded(term: Normal, value: Expr) -> Expr:
     reach = _FURTHEST * term.overall_deviation
     low, high = sql.double(min(term.means) - reach), sql.double(max(term.means) + reach)
     bounded = sql.call("least", sql.call("greatest", sql.cast(value, "DOUBLE"), low), high)
-    return sql.case([(is_missing(value, term.feature.type), sql.null())], bounded)
+    arms = [(is_missing(value, term.feature.type), sql.null())]
+    return sql.case(arms + vanishing(value, term.feature.type, term.overall_deviation), bounded)
 
 
 def _log_densities(term: Normal, value: Expr) -> list[Expr]:
@@ -84,19 +86,25 @@ def _log_densities(term: Normal, value: Expr) -> list[Expr]:
 
 def _code(term: Frequencies, value: Expr) -> Expr:
     """The value's place in the term's table, from 1, or NULL. For words, a list of places."""
+    if term.of_words and active() is not DUCKDB:
+        raise active().lacks(
+            f"the words of {term.feature.column!r}",
+            "text= needs DuckDB's lists and regular expressions. Score there, or train without it.",
+        )
     if term.of_words:
         return render("bayes/word_places", words=value, vocabulary=term.values)
     if not term.feature.ordered:
-        return sql.call("list_position", typed_list(term.values, term.feature.type), value)
+        return position_in(term.values, term.feature.type, value)
     found = range_number(value, term.edges, term.feature.type)
     return sql.case([(is_missing(value, term.feature.type), sql.null())], found)
 
 
 def _log_likelihoods(term: Frequencies, smoothing: float, code: Expr) -> list[Expr]:
     tables = (
-        sql.packed_list((math.log(p) if p else _IMPOSSIBLE for p in likelihoods), "DOUBLE")
+        [math.log(p) if p else _IMPOSSIBLE for p in likelihoods]
         for likelihoods in term.likelihoods(smoothing).tolist()
     )
     if term.of_words:
-        return [sql.call("list_sum", sql.call("list_select", table, code)) for table in tables]
-    return [sql.call("list_extract", table, code) for table in tables]
+        lists = (sql.packed_list(table, "DOUBLE") for table in tables)
+        return [sql.call("list_sum", sql.call("list_select", each, code)) for each in lists]
+    return [sql.look_up(table, "DOUBLE", code) for table in tables]

@@ -8,6 +8,7 @@ from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import (
@@ -36,6 +37,11 @@ def bind(engine: Engine, source: Source, features: Iterable[Feature]) -> dict[st
     return inputs
 
 
+def is_convertible(type_name: str, trained: str) -> bool:
+    kinds = {kind_of(type_name), kind_of(trained)}
+    return len(kinds) == 1 or kinds <= NUMBERS or kinds <= _LOCAL_TIMES
+
+
 def as_trained(
     engine: Engine, source: Source, value: Expr, type_name: str, name: str, trained: str
 ) -> Expr:
@@ -43,7 +49,9 @@ def as_trained(
     was, now = kind_of(trained), kind_of(type_name)
     if was in NUMBERS and now in NUMBERS and was is not Kind.FLOAT:
         return nan_as_null(value, type_name)  # a cast would round
-    if was is now or {was, now} <= NUMBERS or {was, now} <= _LOCAL_TIMES:
+    if is_convertible(type_name, trained):
+        if was is Kind.TEXT and "VARCHAR" in active().readings:
+            return value  # `as_compared` casts it
         return converted(value, type_name, comparable_type(trained))
     # An empty column's type is an accident, as in a DataFrame of one row with a None.
     known = render("select", query=source.query, where=sql.negation(sql.is_null(value)))

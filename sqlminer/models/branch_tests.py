@@ -12,8 +12,9 @@ from sqlminer.models.conditions import Among, Condition, condition_sql
 from sqlminer.models.scoring import Inputs
 from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import Kind, kind_of
+from sqlminer.sql.types import Kind, kind_of, literal, position_in
 
 _BITS = 63
 # Below this many mentions of values, plain lists are as fast and easier to read.
@@ -39,7 +40,7 @@ class BranchTests:
                 mentions[node.condition.feature] += node.condition.values
         for feature, values in mentions.items():
             is_text = kind_of(features[feature].type) is Kind.TEXT
-            if prefix and is_text and len(values) >= _MENTIONS_WORTH_CODING:
+            if prefix and is_text and active().has("&") and len(values) >= _MENTIONS_WORTH_CODING:
                 self._code(feature, sorted(set(values)), prefix)
 
     def test(self, condition: Condition) -> Expr:
@@ -59,8 +60,7 @@ class BranchTests:
         for first in range(0, len(values), _BITS - 1):
             name = prefix + "bits" + str(len(self.helper_columns))
             group = values[first : first + _BITS - 1]
-            place = sql.call("list_position", sql.array(map(sql.text, group)), value)
-            bit = sql.shift_left(sql.cast(sql.number(1), "BIGINT"), place)
+            bit = _bit(group, value)
             other = sql.case([(sql.negation(sql.is_null(value)), sql.number(0))])
             self.helper_columns[name] = sql.call("coalesce", bit, other)
             self._bits |= {(feature, text): (name, 1 << i) for i, text in enumerate(group, 1)}
@@ -74,3 +74,14 @@ class BranchTests:
             masks[name] |= bit
         overlaps = (sql.bit_and(sql.column(name), sql.number(mask)) for name, mask in masks.items())
         return sql.any_of([sql.differs(overlap, sql.number(0)) for overlap in overlaps])
+
+
+def _bit(values: list[str], value: Expr) -> Expr:
+    bits = [1 << place for place in range(1, len(values) + 1)]
+    if active() is DUCKDB:
+        place = sql.call("list_position", sql.array(map(sql.text, values)), value)
+        return sql.shift_left(sql.cast(sql.number(1), "BIGINT"), place)
+    if active().has_arrays:
+        return sql.look_up(bits, "BIGINT", position_in(values, "VARCHAR", value))
+    texts = (literal(text, "VARCHAR") for text in values)
+    return sql.switch(value, list(zip(texts, map(sql.number, bits), strict=True)))

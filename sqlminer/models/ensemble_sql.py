@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlminer.models.branch_tests import BranchTests
 from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.ensemble_cases import sums_of_cases
 from sqlminer.models.explaining import Parts, explained
 from sqlminer.models.leaf_masks import WORD_BITS, masked_rules
 from sqlminer.models.scoring import Inputs, Scoring, from_log_scores, from_probabilities
@@ -22,6 +23,8 @@ Steps = dict[str, dict[str, Expr]]
 def ensemble_scoring(
     model: Ensemble, inputs: Inputs, prefix: str, *, explain: bool = False
 ) -> Scoring:
+    if active() is not DUCKDB and not explain:
+        return _scoring(model, *sums_of_cases(model, inputs, prefix), prefix)
     steps = find_leaves(model, inputs, prefix)
     rules = [sql.column(name) for name in steps["matched"]]
     scoring = add_up(model, steps, rules, prefix)
@@ -49,8 +52,8 @@ def add_up(
     model: Ensemble, steps: Steps, rules: Sequence[Expr], prefix: str, gates: Sequence[Expr] = ()
 ) -> Scoring:
     """With `gates`, which are 1 or 0 for each tree, the mean is of the trees whose gate is open."""
-    sums = {}
-    for output, start in enumerate(model.start):
+    totals = []
+    for output in range(len(model.start)):
         terms = []
         for number, (tree, rule) in enumerate(zip(model.trees, rules, strict=True)):
             values = [tree.nodes[leaf].values[output] for leaf in tree.leaves]
@@ -60,7 +63,15 @@ def add_up(
                     if gates
                     else _lookup(values, rule)
                 )
-        score = sql.total(terms or [sql.double(0)])
+        totals.append(sql.total(terms or [sql.double(0)]))
+    return _scoring(model, steps, totals, prefix, gates)
+
+
+def _scoring(
+    model: Ensemble, steps: Steps, totals: Sequence[Expr], prefix: str, gates: Sequence[Expr] = ()
+) -> Scoring:
+    sums = {}
+    for output, (start, score) in enumerate(zip(model.start, totals, strict=True)):
         if gates or model.divisor > 1:
             score = sql.over(score, sql.total(gates) if gates else sql.double(model.divisor))
         sums[prefix + "score" + str(output)] = (

@@ -1,12 +1,13 @@
 """The shape that every model's scoring SQL has: steps that add helper columns, then outputs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlminer.data.target import Target
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import active
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
+from sqlminer.sql.limits import check_columns
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, comparable_type, converted, kind_of, literal
 
@@ -35,9 +36,11 @@ class Scoring:
         return outputs | self.extras
 
     def source_columns(self) -> Expr:
-        """For a `select` that is `pretty`."""
+        """For a `select` that is `pretty`. Some dialects have no way to leave out the helpers."""
         if active().lateral_join:
             return render("source_columns")
+        if not active().star_without:
+            return sql.star()
         return sql.star(
             without=[
                 *self.prepared_columns,
@@ -54,14 +57,19 @@ class Scoring:
         dialect = active()
         join = dialect.lateral_join if pretty else None
         carried = [] if join else [sql.star()]
+        widths = [len(added) for added in self.steps.values()]
+        check_columns(max(len(columns), max(widths, default=0) if join else sum(widths)))
+        # In some engines a step would hide a table of its name, even from the source's own query.
+        own = "" if join or dialect is DUCKDB else "sqlminer_"
         steps = {
-            name: _select([*carried, *(sql.alias(v, n) for n, v in added.items())], pretty)
+            own + name: _select([*carried, *(sql.alias(v, n) for n, v in added.items())], pretty)
             for name, added in self.steps.items()
             if added
         }
         return render(
             "score_laterally" if join else "score",
             rows=self.prepare(rows),
+            source=own + "source",
             steps=steps,
             final=_select(columns, pretty),
             join=join and sql.verbatim(join),
@@ -73,7 +81,27 @@ def _select(columns: Sequence[Expr], pretty: bool) -> Expr:
     return sql.verbatim(sql.to_text(sql.select(columns), pretty=pretty))
 
 
+def reading_once(inputs: Inputs, prefix: str, score: Callable[[Inputs], Scoring]) -> Scoring:
+    """Outside DuckDB, an input that is more than a column is worked out in a step of its own."""
+    if active() is DUCKDB:
+        return score(inputs)
+    worked = [name for name, value in inputs.items() if not sql.is_column(value)]
+    helpers = {name: prefix + "in" + str(place) for place, name in enumerate(worked)}
+    scoring = score({**inputs, **{name: sql.column(helper) for name, helper in helpers.items()}})
+    read = {helper: inputs[name] for name, helper in helpers.items()}
+    return replace(scoring, steps={"inputs": read} | scoring.steps)
+
+
+def vanishing(value: Expr, type_name: str, scale: float) -> list[tuple[Expr, Expr]]:
+    """A CASE's arm that takes the tiniest doubles as 0, where their products would be an error."""
+    if not active().raises_on_underflow or comparable_type(type_name) != "DOUBLE":
+        return []
+    return [(sql.greater(sql.double(scale * 1e-100), sql.call("abs", value)), sql.double(0))]
+
+
 def label_literal(target: Target, index: int) -> Expr:
+    if kind_of(target.type) is Kind.TEXT:
+        return sql.text(target.classes[index])
     return literal(target.classes[index], comparable_type(target.type))
 
 
@@ -88,7 +116,7 @@ def from_log_scores(
 ) -> Scoring:
     """Softmax. The highest score is taken off first, so nothing overflows and the sum is not 0."""
     logs, odds, shares = ([prefix + kind + str(i) for i in range(len(scores))] for kind in "sep")
-    highest = sql.call("greatest", *map(sql.column, logs))
+    highest = sql.greatest([sql.column(log) for log in logs])
     exponentials = (
         sql.call("exp", sql.minus(sql.column(log), sql.column(prefix + "top"))) for log in logs
     )
@@ -125,9 +153,9 @@ def from_probabilities(
     def of_best(values: Sequence[Expr]) -> Expr:
         if len(values) == 2:
             return sql.case([(sql.greater(merits[1], merits[0]), values[1])], values[0])
-        return sql.switch(sql.call("greatest", *merits), list(zip(merits, values, strict=True)))
+        return sql.switch(sql.greatest(merits), list(zip(merits, values, strict=True)))
 
     label = of_best([label_literal(target, index) for index in range(len(merits))])
     is_plain = not target.costs and target.threshold is None
-    confidence = sql.call("greatest", *probabilities) if is_plain else of_best(probabilities)
+    confidence = sql.greatest(probabilities) if is_plain else of_best(probabilities)
     return Scoring(steps, in_target_type(label, target), confidence, probabilities)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sqlminer.errors import OptionError, suggest
-from sqlminer.models.blending import blended_probability
+from sqlminer.models.blending import Blender
 from sqlminer.models.branch_tests import BranchTests
 from sqlminer.models.scoring import (
     Inputs,
@@ -15,6 +15,7 @@ from sqlminer.models.scoring import (
 )
 from sqlminer.models.tree import Tree
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 
 # A subtree taller than this goes in the ELSE, where it adds no nesting.
@@ -23,26 +24,31 @@ _TALL = 16
 
 def tree_scoring(tree: Tree, inputs: Inputs, prefix: str) -> Scoring:
     """Helper columns start with `prefix`."""
-    tests = BranchTests(tree.features, tree.nodes, inputs, prefix)
+    tests = _tests(tree, inputs, prefix)
     rule_id = sql.column(prefix + "rule")
     steps = {"coded": tests.helper_columns, "matched": {prefix + "rule": rule_case(tree, tests)}}
     by_rule = rule_outputs(tree, rule_id)
     if not tree.blends:
         return replace(by_rule, steps=steps)
-    steps["blended"] = {
-        prefix + "p" + str(index): sql.call(
-            "coalesce", whole, blended_probability(tree, tests, index)
-        )
+    blender = Blender(tree, tests, prefix, is_needed=sql.is_null(rule_id))
+    blended = {
+        prefix + "p" + str(index): sql.call("coalesce", whole, blender.probability(index))
         for index, whole in enumerate(by_rule.probabilities)
     }
+    steps |= blender.steps | {"blended": blended}
     shares = [sql.column(name) for name in steps["blended"]]
     return replace(from_probabilities(steps, tree.target, shares), extras=by_rule.extras)
 
 
 def rule_scoring(tree: Tree, inputs: Inputs, prefix: str) -> Scoring:
     """Predicts only the rule_id, for which a tree needs no figures yet."""
-    tests = BranchTests(tree.features, tree.nodes, inputs, prefix)
+    tests = _tests(tree, inputs, prefix)
     return Scoring({"coded": tests.helper_columns}, rule_case(tree, tests))
+
+
+def _tests(tree: Tree, inputs: Inputs, prefix: str) -> BranchTests:
+    """Other engines hash their IN lists, and one tree has too few to repay coding a column."""
+    return BranchTests(tree.features, tree.nodes, inputs, prefix if active() is DUCKDB else None)
 
 
 def rule_outputs(tree: Tree, rule_id: Expr) -> Scoring:
@@ -68,9 +74,9 @@ def bare_expression(tree: Tree, inputs: Inputs, output: str) -> Expr:
     if output not in values:
         raise OptionError(f"There is no output {output!r}. {suggest(output, [*values, 'rule_id'])}")
     if tree.blends:
-        shares = [blended_probability(tree, tests, index) for index in range(len(target.classes))]
+        shares = [Blender(tree, tests).probability(index) for index in range(len(target.classes))]
         return from_probabilities({}, target, shares).outputs(target)[output]
-    case = _case(tree, tests, values[output], 0)
+    case = leaf_case(tree, tests, values[output])
     return in_target_type(case, target) if output == "prediction" and target.classes else case
 
 
@@ -89,7 +95,12 @@ def _leaf_values(tree: Tree) -> dict[str, Callable[[int], Expr]]:
 
 
 def rule_case(tree: Tree, tests: BranchTests) -> Expr:
-    return _case(tree, tests, lambda leaf: sql.number(tree.rule_ids[leaf]), 0)
+    return leaf_case(tree, tests, lambda leaf: sql.number(tree.rule_ids[leaf]))
+
+
+def leaf_case(tree: Tree, tests: BranchTests, value: Callable[[int], Expr]) -> Expr:
+    """The `value` of the leaf that a row comes to."""
+    return _case(tree, tests, value, 0)
 
 
 def _case(tree: Tree, tests: BranchTests, value: Callable[[int], Expr], node: int) -> Expr:

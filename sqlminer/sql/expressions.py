@@ -8,6 +8,7 @@ They take DuckDB's names for types and functions, and spell them in the active d
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 
 from sqlglot import exp
@@ -18,6 +19,8 @@ from sqlminer.sql.dialects import DUCKDB, active
 
 Expr = exp.Expr
 
+_MOST_ARGUMENTS = 100  # SQLite and Trino take 127
+
 
 def verbatim(sql: str) -> Expr:
     """SQL that is already complete: a rendered template, or a user's own checked SQL."""
@@ -27,7 +30,13 @@ def verbatim(sql: str) -> Expr:
 def to_text(node: Expr, *, pretty: bool = False) -> str:
     if isinstance(node, exp.Var) or (isinstance(node, exp.Literal) and not node.is_string):
         return str(node.this)  # most calls
-    return _generator(pretty).generate(node, copy=False)
+    return _generator(pretty and not _has_line_break(node)).generate(node, copy=False)
+
+
+def _has_line_break(node: Expr) -> bool:
+    """Indenting would change a name that has one, or that has sqlglot's stand-in for one."""
+    texts = (part.this for part in node.find_all(exp.Var, exp.Identifier, exp.DataType))
+    return any("\n" in str(text) or Generator.SENTINEL_LINE_BREAK in str(text) for text in texts)
 
 
 @cache
@@ -44,6 +53,10 @@ def identifier(name: str) -> Expr:
 
 def column(name: str) -> Expr:
     return exp.Column(this=identifier(name))
+
+
+def is_column(node: Expr) -> bool:
+    return isinstance(node, exp.Column)
 
 
 def star(without: Sequence[str] = ()) -> Expr:
@@ -67,7 +80,8 @@ def null() -> Expr:
 
 
 def boolean(value: bool) -> Expr:
-    return exp.Boolean(this=value)
+    """As a condition. `types.literal` gives one as a value."""
+    return exp.Boolean(this=value) if active().has_booleans else equals(number(1), number(+value))
 
 
 def number(value: int | str) -> Expr:
@@ -76,10 +90,22 @@ def number(value: int | str) -> Expr:
 
 def double(value: float) -> Expr:
     """A DOUBLE literal. Without an exponent, the engine would read a DECIMAL."""
-    digits = repr(float(value))
+    dialect, digits = active(), repr(float(value))
+    if math.isinf(value) and dialect.infinity:
+        return verbatim("-" * (value < 0) + dialect.infinity)
     if not math.isfinite(value):
-        return cast(text(digits.replace("nan", "NaN")), "DOUBLE")
-    return number(active().double.format(digits if "e" in digits else digits + "e0"))
+        return cast(text(digits.replace("nan", "NaN").replace("inf", "Infinity")), "DOUBLE")
+    if dialect.misreads_short_doubles and _is_near_halfway(digits):
+        digits = format(value, ".18e")
+    if dialect.double != "{0}":
+        return number(dialect.double.format(digits))
+    return number(digits if "e" in digits else digits + "e0")
+
+
+def _is_near_halfway(digits: str) -> bool:
+    value = float(digits)
+    gap = abs(value) - math.nextafter(abs(value), 0)
+    return abs(Decimal(digits) - Decimal(value)) > Decimal(gap) * Decimal("0.45")
 
 
 def text(value: str) -> Expr:
@@ -101,6 +127,15 @@ def call(function: str, *arguments: Expr) -> Expr:
     if "{" not in form:
         return exp.Anonymous(this=form, expressions=list(arguments))
     return formed(form, *arguments)
+
+
+def greatest(values: Sequence[Expr]) -> Expr:
+    """Of any number of values, none of them NULL: engines differ on that."""
+    if active() is not DUCKDB and len(values) == 1:
+        return values[0]
+    if active() is not DUCKDB and len(values) > _MOST_ARGUMENTS:
+        values = [greatest(values[:_MOST_ARGUMENTS]), greatest(values[_MOST_ARGUMENTS:])]
+    return call("greatest", *values)
 
 
 def formed(form: str, *arguments: Expr) -> Expr:
@@ -231,13 +266,33 @@ def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Ex
     """A searched CASE. A CASE in the ELSE is folded in, which keeps the nesting shallow."""
     if not arms:
         return otherwise or null()
+    if most := active().limits.case_depth:
+        arms = [flat for arm in arms for flat in _no_deeper(*arm, most - 1)]
     whens = [exp.If(this=condition, true=result) for condition, result in arms]
     if isinstance(otherwise, exp.Case) and otherwise.this is None:
         return exp.Case(ifs=whens + otherwise.args["ifs"], default=otherwise.args.get("default"))
     return exp.Case(ifs=whens, default=otherwise)
 
 
+def _no_deeper(condition: Expr, result: Expr, most: int) -> list[tuple[Expr, Expr]]:
+    """Arms to stand for one. If its result is a CASE that nests too deep, they are that one's."""
+    if _case_depth(result) <= most:
+        return [(condition, result)]
+    inner = [(all_of([condition, arm.this]), arm.args["true"]) for arm in result.args["ifs"]]
+    return [*inner, (condition, result.args.get("default") or null())]
+
+
+def _case_depth(node: Expr) -> int:
+    if not isinstance(node, exp.Case) or node.this is not None:
+        return 0
+    if "depth" not in node.meta:
+        node.meta["depth"] = 1 + max(_case_depth(arm.args["true"]) for arm in node.args["ifs"])
+    return int(node.meta["depth"])
+
+
 def switch(value: Expr, arms: Sequence[tuple[Expr, Expr]]) -> Expr:
+    if not arms:
+        return null()
     return exp.Case(this=value, ifs=[exp.If(this=match, true=result) for match, result in arms])
 
 
@@ -250,4 +305,9 @@ def pick(items: Iterable[Expr], position: Expr) -> Expr:
 
 def look_up(values: Iterable[object], type_name: str, position: Expr) -> Expr:
     """As `pick`, for many numbers."""
-    return call("list_extract", packed_list(values, type_name), position)
+    if active().has_arrays:
+        return call("list_extract", packed_list(values, type_name), position)
+    digits = map(str, values)
+    return pick(
+        (double(float(d)) if type_name == "DOUBLE" else number(d) for d in digits), position
+    )

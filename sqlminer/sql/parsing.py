@@ -50,6 +50,24 @@ def query_body(text: str) -> Expr:
     return sql.verbatim(_without_ending(text))
 
 
+def single_query(text: str) -> Expr:
+    """As `query_body`, for a query that no engine here can check."""
+    body = _without_ending(text)
+    tokens = sqlglot.tokenize(body, dialect=active().parser)
+    if any(token.token_type is sqlglot.TokenType.SEMICOLON for token in tokens):
+        raise DataError("A source is one SELECT, but this is several statements.")
+    return sql.verbatim(body)
+
+
+def output_names(query: str) -> list[str] | None:
+    """The names of a query's columns, if it spells them all out."""
+    tree = _parsed(query)
+    if not isinstance(tree, exp.Query) or tree.is_star:
+        return None
+    names = [item.output_name for item in tree.selects if isinstance(item, exp.Alias | exp.Column)]
+    return names if len(names) == len(tree.selects) else None
+
+
 def _without_ending(text: str) -> str:
     try:
         tokens = sqlglot.tokenize(text, dialect=active().parser)

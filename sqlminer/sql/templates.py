@@ -54,5 +54,9 @@ def _environment(dialect: str) -> Environment:
     )
     environment.filters["name"] = sql.identifier
     environment.filters["type"] = lambda name: sql.verbatim(active().type_name(name))
+    # Spark fills in ${variables} even there, and their text could end the comment.
+    environment.filters["comment"] = lambda line: sql.verbatim(
+        sql.to_text(line).replace("${", "$ {")
+    )
     environment.globals["call"] = sql.call
     return environment

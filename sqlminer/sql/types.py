@@ -4,12 +4,15 @@ Values travel as the text that the engine prints for them, so that none passes t
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
+import numpy as np
+
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import DUCKDB, active
+from sqlminer.sql.dialects import DUCKDB, POSTGRES, active
 from sqlminer.sql.expressions import Expr
 
 
@@ -77,15 +80,56 @@ def converted(value: Expr, from_type: str, to_type: str) -> Expr:
 
 def literal(value: str, type_name: str) -> Expr:
     """The shortest SQL that compares with a column of this type exactly as `value` does."""
-    kind = kind_of(type_name)
+    kind, dialect = kind_of(type_name), active()
     if kind is Kind.TEXT:
-        return sql.text(value)
+        return sql.text(value + dialect.text_end)
     if kind is Kind.BOOLEAN:
-        return sql.boolean(value == "true")
-    bare = kind in NUMBERS and type_name != "FLOAT" and len(value) <= _EXACT_DIGITS
-    if bare and _PLAIN_NUMBER.fullmatch(value):
+        is_true = value == "true"
+        return sql.boolean(is_true) if dialect.has_booleans else sql.number(+is_true)
+    if dialect is not DUCKDB:
+        return _number(value, type_name) if kind in NUMBERS else _time(value, type_name)
+    if kind in NUMBERS and type_name != "FLOAT" and _is_short(value):
         return sql.number(value)
     return sql.cast(sql.text(value), type_name)
+
+
+def _is_short(number: str) -> bool:
+    return len(number) <= _EXACT_DIGITS and _PLAIN_NUMBER.fullmatch(number) is not None
+
+
+def _number(value: str, type_name: str) -> Expr:
+    dialect, kind = active(), kind_of(type_name)
+    if type_name == "FLOAT":
+        # Engines agree on widening a FLOAT, but not on how one compares with a short literal.
+        return sql.double(float(np.float32(value)))
+    if value.removeprefix("-").isdigit() and abs(int(value)) < 2 ** (
+        53 if kind is Kind.FLOAT else 63
+    ):
+        return sql.number(value)
+    if dialect.type_name(type_name) == dialect.type_name("DOUBLE"):
+        return sql.double(float(value))
+    if dialect.has_exact_decimals and _is_short(value):
+        return sql.number(value)
+    return sql.cast(sql.text(value), type_name)
+
+
+def _time(value: str, type_name: str) -> Expr:
+    dialect = active()
+    if re.search(r"\.\d{7}", value) or (not value[0].isdigit() and dialect is not POSTGRES):
+        raise dialect.lacks(f"the time {value}", "Cast the column to TIMESTAMP, within its range.")
+    if kind_of(type_name) is Kind.INSTANT and value.endswith("+00"):
+        has_zones = dialect.type_name(type_name) != dialect.type_name("TIMESTAMP")
+        value = value + ":00" if has_zones else value.removesuffix("+00")
+    return sql.cast(sql.text(value), type_name)
+
+
+def position_in(values: Sequence[str], type_name: str, value: Expr) -> Expr:
+    """The place of `value` among `values`, from 1, or NULL."""
+    dialect = active()
+    if dialect is DUCKDB or (dialect.has_arrays and kind_of(type_name) is Kind.TEXT):
+        return sql.call("list_position", typed_list(tuple(values), type_name), value)
+    places = enumerate(values, 1)
+    return sql.switch(value, [(literal(v, type_name), sql.number(place)) for place, v in places])
 
 
 def typed_list(values: tuple[str, ...], type_name: str) -> Expr:
@@ -113,8 +157,10 @@ def in_utc(instant: Expr) -> Expr:
 
 
 def may_be_nan(type_name: str) -> bool:
-    kind = kind_of(type_name)
-    return kind is Kind.FLOAT or (kind is Kind.DECIMAL and active().decimals_hold_nan)
+    kind, dialect = kind_of(type_name), active()
+    if kind is Kind.DECIMAL:
+        return dialect.decimals_hold_nan
+    return kind is Kind.FLOAT and dialect.has("isnan")
 
 
 def is_missing(value: Expr, type_name: str) -> Expr:
@@ -125,9 +171,11 @@ def is_missing(value: Expr, type_name: str) -> Expr:
 
 
 def nan_as_null(value: Expr, type_name: str) -> Expr:
-    if may_be_nan(type_name):
-        return sql.call("nullif", value, literal("NaN", type_name))
-    return value
+    if not may_be_nan(type_name):
+        return value
+    if active() in (DUCKDB, POSTGRES):  # where NaN equals itself
+        return sql.call("nullif", value, sql.cast(sql.text("NaN"), type_name))
+    return sql.case([(sql.call("isnan", value), sql.null())], value)
 
 
 def one_of_group(value: Expr, type_name: str) -> Expr:

@@ -19,6 +19,11 @@ STANDARD_FUNCTIONS = {
     for name in ("abs", "coalesce", "exp", "floor", "greatest", "least", "min", "nullif", "sqrt")
 }
 
+INTEGERS = ("TINYINT", "UTINYINT", "SMALLINT", "USMALLINT", "INTEGER", "UINTEGER", "BIGINT")
+"""Those that a BIGINT holds."""
+TIMESTAMPS = ("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
+LARGEST_DOUBLE = "1.7976931348623157e308"
+
 _NEAREST = {"NUMERIC": "DOUBLE", "CHAR": "VARCHAR"}
 _DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
 
@@ -31,9 +36,12 @@ class Limits:
     """In one select list."""
     name_bytes: int | None = None
     statement_bytes: int | None = None
+    syntax_nodes: int | None = None
+    terms: int | None = None
+    """Names and constants."""
     case_depth: int | None = None
-    arguments: int | None = None
-    """Of one call."""
+    raised_by: str | None = None
+    """The settings that allow a larger statement."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +59,28 @@ class Dialect:
     name_escapes: Mapping[str, str] = field(default_factory=lambda: {'"': '""'})
     refused_in_names: str = r"\x00"
     """A pattern for what no quoting can protect."""
+    names_in_capitals: bool = False
+    """As the engine stores those that were created without quotes."""
     string: str = "'{0}'"
+    wide_string: str | None = None
+    """In place of `string`, for text that is not all ASCII."""
     string_escapes: Mapping[str, str] = field(default_factory=lambda: {"'": "''"})
     spelled_out: str = r"[\x00-\x1f]"
     """Characters that are written as `chr` of their code."""
     concatenation: str | None = None
     """The operator that joins them to the rest, where `concat` will not do."""
     double: str = "{0}"
-    """Makes a DOUBLE of digits with an exponent."""
+    """Makes a DOUBLE of digits, where an exponent is not enough."""
+    infinity: str | None = None
+    """Where a cast of 'Infinity' will not do."""
+    misreads_short_doubles: bool = False
+    """Its parser can be out by a bit on digits that lie almost halfway between two doubles."""
+    has_exact_decimals: bool = True
+    """Whether 0.1 is a DECIMAL."""
+    raises_on_underflow: bool = False
+    has_booleans: bool = True
+    text_end: str = ""
+    """Where trailing spaces are ignored, the reading of text adds this, and so do its literals."""
     readings: Mapping[str, str] = field(default_factory=dict)
     """By type, the form that makes a source's column compare as it would in DuckDB."""
     decimals_hold_nan: bool = False
@@ -70,8 +92,10 @@ class Dialect:
     lateral_join: str | None = None
     limits: Limits = Limits()
 
-    def lacks(self, what: str) -> OptionError:
-        return OptionError(f"sqlminer cannot write {what} for {self.title}.")
+    def lacks(
+        self, what: str, way_out: str = "Train without the columns that need it."
+    ) -> OptionError:
+        return OptionError(f"sqlminer cannot write {what} for {self.title}. {way_out}")
 
     def function(self, name: str) -> str:
         if self.functions is None:
@@ -103,10 +127,13 @@ class Dialect:
                 f"The name {name!r} is longer than the {self.limits.name_bytes} bytes that "
                 f"{self.title} allows. Choose a shorter one."
             )
+        if self.names_in_capitals and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name):
+            name = name.upper()
         return self.quotes[0] + _escaped(name, self.name_escapes) + self.quotes[1]
 
     def quoted_string(self, value: str) -> str:
-        return self.string.format(_escaped(value, self.string_escapes))
+        form = self.string if value.isascii() else self.wide_string or self.string
+        return form.format(_escaped(value, self.string_escapes))
 
 
 def _escaped(text: str, escapes: Mapping[str, str]) -> str:
