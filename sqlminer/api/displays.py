@@ -1,9 +1,10 @@
-"""The ways to look at a model: a report, diagrams and notebook display."""
+"""The ways to look at a model: a report, listings, diagrams and notebook display."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlminer.api.handle import Handle
 from sqlminer.data.sources import SourceLike
@@ -11,11 +12,17 @@ from sqlminer.deploy.queries import open_for_scoring
 from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.training import evaluate_on
+from sqlminer.models.coefficients import coefficients_of
+from sqlminer.models.network import Network
 from sqlminer.models.tree import Tree
 from sqlminer.report import diagrams
+from sqlminer.report.listings import leaderboard_records
 from sqlminer.report.notebook import model_html
 from sqlminer.report.page import Measured, example_sql, report_html
 from sqlminer.report.page_files import write_page
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ModelDisplays(Handle):
@@ -39,6 +46,31 @@ class ModelDisplays(Handle):
         file = Path(path).expanduser()
         write_page(file, report_html(entry, measured, query), replace=replace)
         return file
+
+    def coefficients(self) -> pd.DataFrame:
+        """A linear model's terms in the columns' own units, with their standard errors."""
+        import pandas as pd
+
+        model = self._predictor
+        if not (isinstance(model, Network) and model.is_linear):
+            raise OptionError(
+                f"Only a linear model has coefficients, and this is {self.algorithm}. Use importance."
+            )
+        frame = pd.DataFrame(coefficients_of(model)).astype({"standard_error": float})
+        labels = frame.pop("label")
+        if model.target.classes:
+            frame.insert(0, "class", labels.map(model.target.value_of))
+        return frame
+
+    def leaderboard(self) -> pd.DataFrame:
+        """The learners that `auto` tried, best first."""
+        import pandas as pd
+
+        if not self._trained.leaderboard:
+            raise OptionError(
+                f"Only auto has a leaderboard, and this is {self.algorithm}. Use compare."
+            )
+        return pd.DataFrame(leaderboard_records(self._trained))
 
     def to_graphviz(self) -> str:
         """The tree in the DOT language."""

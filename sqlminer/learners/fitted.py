@@ -1,11 +1,14 @@
 """What a learner returns, and the whole record of a trained model that is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
 
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.options import DataOptions
+from sqlminer.engines.workspace import Workspace
 from sqlminer.metrics.evaluation import Baseline, Figures
 from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr
@@ -21,6 +24,18 @@ class Candidate(Struct, frozen=True):
     chosen: bool
 
 
+class Standing(Struct, frozen=True, kw_only=True):
+    """One learner's place in the race that `auto` runs. Figures are means over its folds."""
+
+    algorithm: str
+    options: dict[str, Any]
+    folds: int
+    seconds: float
+    figures: dict[str, float]
+    remark: str | None
+    """Why it has no figures."""
+
+
 @dataclass(frozen=True)
 class Fit:
     predictor: Predictor
@@ -30,6 +45,15 @@ class Fit:
     path: list[Candidate]
     scored: Callable[[], tuple[Expr, Expr | None]] | None
     """Gives the scored training rows more cheaply than a full pass would, and any out-of-bag ones."""
+    leaderboard: tuple[Standing, ...] = ()
+
+
+@dataclass(frozen=True)
+class Learner:
+    options: type[DataOptions]
+    fit: Callable[[Workspace, Dataset, Any], Fit]
+    fit_folds: Callable[[Workspace, Dataset, Any, int], Iterator[Fit]] | None = None
+    """Fits the model without each fold, if that can be done faster than one at a time."""
 
 
 class Trained(Struct, frozen=True, kw_only=True):
@@ -46,3 +70,4 @@ class Trained(Struct, frozen=True, kw_only=True):
     holdout: Figures | None
     out_of_bag: Figures | None = None
     pruning_path: tuple[Candidate, ...]
+    leaderboard: tuple[Standing, ...] = ()

@@ -14,12 +14,14 @@ from sqlminer.segmentation.model import WordModel
 MAX_LEAVES = 20_000
 MAX_DEPTH = 200
 MAX_TREES = 5_000
+MAX_UNITS = 512
+MAX_NEIGHBOURS = 1_000
 
 Options = TypeVar("Options", bound=msgspec.Struct)
 Portion = Annotated[float, Meta(gt=0, le=1)]
 Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
 
-_COLUMN_LISTS = ("features", "exclude", "categorical", "text")
+_COLUMN_LISTS = ("features", "exclude", "categorical", "text", "algorithms")
 
 
 class BinOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
@@ -114,6 +116,47 @@ class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=
             raise OptionError("validation is for early stopping. Drop one of the two.")
 
 
+class EncodedOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_bins: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
+
+    def sample_rows(self, rows: int, usual: int) -> int:
+        if isinstance(self.sample, int):
+            return min(self.sample, rows)
+        return rows if self.sample == "all" else min(usual, rows)
+
+
+class LinearOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=True):
+    l2: Annotated[float, Meta(ge=0, le=1e12)] | None = None
+    standardize: bool = True
+    tolerance: Annotated[float, Meta(ge=1e-20, le=0.01)] | None = None
+
+
+class NetworkOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=True):
+    hidden: Annotated[
+        tuple[Annotated[int, Meta(ge=1, le=MAX_UNITS)], ...], Meta(min_length=1, max_length=8)
+    ] = (32,)
+    epochs: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    batch_rows: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    learning_rate: Portion | None = None
+    l2: Annotated[float, Meta(ge=0, le=1e12)] | None = None
+    early_stopping: bool | None = None
+    patience: Annotated[int, Meta(ge=1)] = 5
+
+
+class NeighbourOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=True):
+    k: Literal["auto"] | Annotated[int, Meta(ge=1, le=MAX_NEIGHBOURS)] = "auto"
+    weights: Literal["uniform", "distance"] = "uniform"
+    distance: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
+    standardize: bool = True
+    max_comparisons: Annotated[float, Meta(ge=1, le=1e18)] = 2e10
+
+
+class AutoOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
+    time_limit: Annotated[float, Meta(ge=1, le=1e7)] = 60.0
+    algorithms: tuple[str, ...] | None = None
+
+
 def parse_options(kind: type[Options], given: Mapping[str, object], owner: str) -> Options:
     fields = {field.name: field.type for field in msgspec.inspect.type_info(kind).fields}  # type: ignore[attr-defined]
     values = {}
@@ -138,6 +181,8 @@ def _plain(name: str, value: Any) -> object:
     if isinstance(value, Mapping):
         return {str(label): _plain(name, weight) for label, weight in value.items()}
     value = value.tolist() if hasattr(value, "tolist") else value
+    if name == "hidden" and isinstance(value, int):
+        return [value]
     return [value] if name in _COLUMN_LISTS and isinstance(value, str) else value
 
 
@@ -155,5 +200,7 @@ def _describe(kind: msgspec.inspect.Type) -> str:
     if isinstance(kind, types.DictType):
         return f"a mapping from each label to {_describe(kind.value_type)}"
     if isinstance(kind, types.VarTupleType):
+        if isinstance(kind.item_type, types.IntType):
+            return f"a list of 1 to {kind.max_length} items, each {_describe(kind.item_type)}"
         return "a list of names" if isinstance(kind.item_type, types.StrType) else "a list of rows"
     return "True or False" if isinstance(kind, types.BoolType) else "text"

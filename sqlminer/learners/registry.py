@@ -1,40 +1,39 @@
 """The algorithms, by the name that users give."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.options import DataOptions
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError, require_text, suggest
 from sqlminer.learners.adaboost import fit_adaboost
+from sqlminer.learners.auto import fit_auto
 from sqlminer.learners.c45 import c45_recipe
 from sqlminer.learners.cart import cart_recipe
-from sqlminer.learners.fitted import Fit
+from sqlminer.learners.fitted import Fit, Learner
 from sqlminer.learners.forest import fit_bagging, fit_random_forest
 from sqlminer.learners.gbdt import fit_gbdt
 from sqlminer.learners.id3 import id3_recipe
+from sqlminer.learners.knn import fit_knn
+from sqlminer.learners.linear import fit_linear, fit_logistic
+from sqlminer.learners.mlp import fit_mlp
 from sqlminer.learners.naive_bayes import fit_bayes_folds, fit_naive_bayes
 from sqlminer.learners.options import (
     AdaBoostOptions,
+    AutoOptions,
     BaggingOptions,
     BayesOptions,
     BoostingOptions,
     C45Options,
     ForestOptions,
+    LinearOptions,
+    NeighbourOptions,
+    NetworkOptions,
     TreeOptions,
 )
 from sqlminer.learners.tree_plan import Recipe
 from sqlminer.learners.tree_training import fit_tree
-
-
-@dataclass(frozen=True)
-class Learner:
-    options: type[DataOptions]
-    fit: Callable[[Workspace, Dataset, Any], Fit]
-    fit_folds: Callable[[Workspace, Dataset, Any, int], Iterator[Fit]] | None = None
-    """Fits the model without each fold, if that can be done faster than one at a time."""
 
 
 def one_tree(recipe: Callable[[Dataset, Any], Recipe]) -> Callable[[Workspace, Dataset, Any], Fit]:
@@ -50,7 +49,12 @@ LEARNERS = {
     "random_forest": Learner(ForestOptions, fit_random_forest),
     "adaboost": Learner(AdaBoostOptions, fit_adaboost),
     "gbdt": Learner(BoostingOptions, fit_gbdt),
+    "knn": Learner(NeighbourOptions, fit_knn),
+    "linear_regression": Learner(LinearOptions, fit_linear),
+    "logistic_regression": Learner(LinearOptions, fit_logistic),
+    "mlp": Learner(NetworkOptions, fit_mlp),
 }
+LEARNERS["auto"] = Learner(AutoOptions, partial(fit_auto, dict(LEARNERS)))
 
 
 def find_learner(algorithm: str) -> Learner:

@@ -12,11 +12,13 @@ from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
 from sqlminer.learners.fitted import Fit, Trained
+from sqlminer.learners.judging import scored_as
 from sqlminer.learners.options import parse_options
+from sqlminer.learners.reference_rows import TEMPORARY, copy_reference_rows
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
-from sqlminer.metrics.scored import labelled_for, scored_rows
-from sqlminer.models.predictor import Predictor, scoring_of
+from sqlminer.metrics.scored import labelled_for
+from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr
 
 _ALMOST_PERFECT_AUC = 0.95
@@ -36,14 +38,16 @@ def train(
     fit = learner.fit(space, data, options)
 
     space.engine.progress.step("Measuring quality")
-    scored, unbagged = fit.scored() if fit.scored else (_scored(fit.predictor, data.training), None)
-    training = measure(space, scored, data.target, fit.baseline)
-    out_of_bag = measure(space, unbagged, data.target, fit.baseline) if unbagged else None
+    scored, unbagged = (
+        fit.scored() if fit.scored else (_scored(space, fit.predictor, data.training), None)
+    )
+    training = measure(space, scored, fit.predictor.target, fit.baseline)
+    out_of_bag = measure(space, unbagged, fit.predictor.target, fit.baseline) if unbagged else None
     holdout = _measure_holdout(space, data, fit)
     cautions = _cautions(data, fit)
     for caution in cautions:
         warnings.warn(caution, SqlminerWarning, stacklevel=3)
-    return Trained(
+    trained = Trained(
         algorithm=algorithm,
         source=data.source.label,
         options=_storable(options),
@@ -62,17 +66,19 @@ def train(
         holdout=holdout,
         out_of_bag=out_of_bag if out_of_bag and out_of_bag.rows else None,
         pruning_path=tuple(fit.path),
+        leaderboard=fit.leaderboard,
     )
+    return copy_reference_rows(space.engine, trained, TEMPORARY)
 
 
 def evaluate_on(space: Workspace, trained: Trained, source: Source) -> Figures:
     predictor, weight = trained.predictor, trained.options.get("weight")
     rows, _ = labelled_for(space.engine, source, predictor.target, predictor.used_features, weight)
-    return measure(space, _scored(predictor, rows), predictor.target, trained.baseline)
+    return measure(space, _scored(space, predictor, rows), predictor.target, trained.baseline)
 
 
-def _scored(predictor: Predictor, rows: Labelled) -> Expr:
-    return scored_rows(scoring_of(predictor, rows.inputs, "_"), predictor.target, rows)
+def _scored(space: Workspace, predictor: Predictor, rows: Labelled) -> Expr:
+    return scored_as(space, predictor, rows, predictor.target)
 
 
 def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> Figures | None:
@@ -81,7 +87,12 @@ def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> Figures | Non
     if data.options.weight:
         weight = data.source.find(data.options.weight)
         take_census(space.engine, data.holdout, "the holdout", data.target.expression, weight)
-    return measure(space, _scored(fit.predictor, data.holdout.usable()), data.target, fit.baseline)
+    return measure(
+        space,
+        _scored(space, fit.predictor, data.holdout.usable()),
+        fit.predictor.target,
+        fit.baseline,
+    )
 
 
 def _cautions(data: Dataset, fit: Fit) -> list[str]:

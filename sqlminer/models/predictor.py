@@ -2,23 +2,42 @@
 
 from dataclasses import replace
 
+from sqlminer.engines.engine import Engine
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_sql import bayes_scoring
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.ensemble_sql import ensemble_scoring
+from sqlminer.models.neighbours import Neighbours
+from sqlminer.models.neighbours_sql import neighbour_scoring
+from sqlminer.models.network import Network
+from sqlminer.models.network_sql import network_scoring
 from sqlminer.models.rules import rule_text, rules_of
 from sqlminer.models.scoring import Inputs, Scoring
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import tree_scoring
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
 
-Predictor = Tree | NaiveBayes | Ensemble
+Predictor = Tree | NaiveBayes | Ensemble | Network | Neighbours
 
 
 def scoring_of(
-    predictor: Predictor, inputs: Inputs, prefix: str, *, explain: bool = False
+    predictor: Predictor,
+    inputs: Inputs,
+    prefix: str,
+    *,
+    explain: bool = False,
+    in_order: bool = True,
 ) -> Scoring:
-    """Helper columns start with `prefix`. `explain` adds the outputs that say why."""
+    """Helper columns start with `prefix`. `explain` adds the outputs that say why.
+
+    A view needs no order of rows, and some models are quicker to filter without it.
+    """
+    if isinstance(predictor, Network):
+        return network_scoring(predictor, inputs, prefix, explain=explain)
+    if isinstance(predictor, Neighbours):
+        return neighbour_scoring(predictor, inputs, prefix, explain=explain, in_order=in_order)
     if isinstance(predictor, NaiveBayes):
         return bayes_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, Ensemble):
@@ -30,3 +49,9 @@ def scoring_of(
     return replace(
         scoring, extras=scoring.extras | {"rule": sql.pick(texts, scoring.extras["rule_id"])}
     )
+
+
+def check_job(engine: Engine, predictor: Predictor, rows: Expr) -> None:
+    """Refuses, before it starts, to score more rows than the model could finish."""
+    if isinstance(predictor, Neighbours):
+        predictor.check_job(engine.row(render("count_rows", rows=rows))[0])

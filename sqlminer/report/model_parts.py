@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from sqlminer.catalog.store import Entry
+from sqlminer.learners.fitted import Trained
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_tables import table_rows
+from sqlminer.models.network import Network
 from sqlminer.models.predictor import Predictor
 from sqlminer.models.rules import rule_text, rules_of
 from sqlminer.models.tree import Tree
 from sqlminer.report import text
+from sqlminer.report.listings import coefficient_cells, leaderboard_records
 from sqlminer.report.markup import render_html
 from sqlminer.report.outline import branches, unfolded
 from sqlminer.report.quality_parts import Table
+from sqlminer.report.tables import record_cells
 
 # A notebook stores every cell's output, so it gets less than a report does.
 _MOST_LEAVES_IN_A_CELL = 500
@@ -49,6 +53,9 @@ def sections(predictor: Predictor) -> list[Section]:
             aside = "For each class, the probability of a value, or a number's mean and deviation."
             tables = _bayes_tables(predictor, most_tables=100, most_rows=50)
             return [Section("tables", "Probability tables", aside, tables)]
+        case Network() if predictor.is_linear:
+            aside = "In each column's own units, the most important columns first."
+            return [Section("coefficients", "Coefficients", aside, _coefficients(predictor, 500))]
     return []
 
 
@@ -60,7 +67,23 @@ def cell_part(predictor: Predictor) -> Markup:
             return _folding_tree(predictor, linked=False)
         case NaiveBayes():
             return _bayes_tables(predictor, most_tables=10, most_rows=10)
+        case Network() if predictor.is_linear:
+            return _coefficients(predictor, 20)
     return Markup()
+
+
+def leaderboard_sections(trained: Trained) -> list[Section]:
+    if not trained.leaderboard:
+        return []
+    header, *rows = record_cells(leaderboard_records(trained))
+    aside = "Each learner on rows that it was not trained on, best first."
+    body = render_html("listing", listing=Table(header, rows, ""))
+    return [Section("leaderboard", "Leaderboard", aside, body)]
+
+
+def _coefficients(model: Network, most: int) -> Markup:
+    (header, *rows), more = coefficient_cells(model, most)
+    return render_html("listing", listing=Table(header, rows, more))
 
 
 def _folding_tree(tree: Tree, *, linked: bool) -> Markup:

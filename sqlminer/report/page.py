@@ -11,7 +11,7 @@ from sqlminer.metrics.figures import Figures
 from sqlminer.models.predictor import Predictor
 from sqlminer.report import charts
 from sqlminer.report.markup import render_html
-from sqlminer.report.model_parts import sections, summary_values
+from sqlminer.report.model_parts import leaderboard_sections, sections, summary_values
 from sqlminer.report.page_files import OPENING
 from sqlminer.report.quality_parts import (
     class_charts,
@@ -58,7 +58,7 @@ def report_html(entry: Entry, measured: Measured | None, query: str) -> str:
         quality=quality_table(parts, target),
         measured_on=measured_on,
         only_training=len(parts) == 1,
-        sections=sections(trained.predictor),
+        sections=leaderboard_sections(trained) + sections(trained.predictor),
         **_importance(trained.predictor),
         **class_values(figures, target),
         charts=class_charts(figures, target),

@@ -26,7 +26,11 @@ def frame_records(frame: Any) -> list[dict[str, object]]:
 
 
 def records_text(records: Sequence[Mapping[str, object]]) -> str:
-    return aligned([list(records[0]), *([_cell(v) for v in row.values()] for row in records)])
+    return aligned(record_cells(records))
+
+
+def record_cells(records: Sequence[Mapping[str, object]]) -> list[list[str]]:
+    return [list(records[0]), *([_cell(v) for v in row.values()] for row in records)]
 
 
 def _cell(value: object) -> str:

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 
 from sqlminer.catalog.store import Entry
 from sqlminer.data.target import Target
+from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.conditions import printable
 from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.neighbours import Neighbours
+from sqlminer.models.network import Network
 from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
 from sqlminer.models.tree import Tree
 from sqlminer.report.bayes_text import tables_text
+from sqlminer.report.listings import coefficients_text, leaderboard_records
 from sqlminer.report.quality import quality_table
-from sqlminer.report.tables import aligned
+from sqlminer.report.tables import aligned, records_text
 
 _MOST_VALUES_SHOWN = 12
+_MOST_COEFFICIENTS_SHOWN = 40
 
 
 def summary(entry: Entry) -> str:
@@ -26,7 +31,9 @@ def summary(entry: Entry) -> str:
     notes = [*trained.notes, *decision_note(predictor.target)]
     if isinstance(predictor, Tree):
         body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + unseen_note(predictor)
-    elif isinstance(predictor, Ensemble):
+    elif isinstance(predictor, Network) and predictor.is_linear:
+        body = coefficients_text(predictor, _MOST_COEFFICIENTS_SHOWN)
+    elif not isinstance(predictor, NaiveBayes):
         ranked = list(predictor.importance().items())[:_MOST_VALUES_SHOWN]
         body = aligned(
             [["column", "importance"], *([printable(c), f"{share:.1%}"] for c, share in ranked)]
@@ -36,6 +43,7 @@ def summary(entry: Entry) -> str:
     sections = [
         heading(entry),
         body,
+        records_text(leaderboard_records(trained)) if trained.leaderboard else "",
         quality_table(parts),
         _listing("Left out", [f"{name}: {why}" for name, why in trained.left_out.items()]),
         _listing("Notes", notes),
@@ -56,6 +64,16 @@ def heading(entry: Entry) -> str:
         size = f"{leaves}, depth {predictor.heights[0]}"
     elif isinstance(predictor, Ensemble):
         size = f"{len(predictor.members):,} trees, {predictor.size:,} leaves"
+    elif isinstance(predictor, Network):
+        units = " and ".join(str(len(layer)) for layer in predictor.layers[:-1])
+        size = (
+            f"{units} hidden units, {predictor.size:,} weights"
+            if units
+            else f"{predictor.size:,} coefficients"
+        )
+    elif isinstance(predictor, Neighbours):
+        size = f"the {predictor.k:,} nearest of {predictor.size:,} by {predictor.distance} distance"
+    winner = f" ({trained.leaderboard[0].algorithm})" if trained.leaderboard else ""
     stored = f"Model {entry.name}, version {entry.version}: " if entry.name else "Model: "
     task = target.task
     if target.classes:
@@ -63,7 +81,7 @@ def heading(entry: Entry) -> str:
     if target.positive is not None:
         task += f", positive {target.classes[target.positive]}"
     lines = [
-        f"{stored}{trained.algorithm} for {target.expression} ({task})",
+        f"{stored}{trained.algorithm}{winner} for {target.expression} ({task})",
         f"{trained.rows:,} rows of {trained.source}; {size}",
     ]
     return "\n".join(map(printable, lines))

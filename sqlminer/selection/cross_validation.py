@@ -3,11 +3,9 @@
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from dataclasses import dataclass, field
 
 from sqlminer.data.dataset import narrowed
-from sqlminer.data.labelled import Labelled
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source
 from sqlminer.data.target import Target
@@ -15,16 +13,12 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
 from sqlminer.learners.ensemble_parts import baseline_of
 from sqlminer.learners.fitted import Fit
+from sqlminer.learners.judging import in_classes, scored_as
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Baseline, Figures, measure
-from sqlminer.metrics.scored import scored_rows
-from sqlminer.models.predictor import scoring_of
 from sqlminer.selection.splits import Resampling, Round, describe, rounds
-from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -90,10 +84,15 @@ def _run_round(space: Workspace, dealt: Round, outcome: Outcome, target: Target)
         outcome.seconds += time.perf_counter() - started
         outcome.sizes.append(fit.predictor.size)
         with space.nested() as inner:
-            scored = render("select", table=inner.store(_scored(fit, dealt.test(fold), target)))
+            scored = render(
+                "select",
+                table=inner.store(scored_as(inner, fit.predictor, dealt.test(fold), target)),
+            )
             if dealt.folds < dealt.data.rows:
                 baseline = (
-                    _in_classes(fit.baseline, fit, target, 0.0) if target.classes else fit.baseline
+                    in_classes(fit.baseline, fit.predictor, target, 0.0)
+                    if target.classes
+                    else fit.baseline
                 )
                 outcome.splits.append(measure(inner, scored, target, tuple(baseline), curves=False))
             if outcome.scored:
@@ -112,22 +111,9 @@ def _fits(space: Workspace, dealt: Round, contender: Contender) -> Iterator[Fit]
         return
     for fold in range(dealt.folds or 1):
         with space.nested() as inner:
-            fit = learner.fit(
+            yield learner.fit(
                 inner, narrowed(space.engine, data, dealt.training(fold), options), options
             )
-        yield fit
-
-
-def _scored(fit: Fit, rows: Labelled, target: Target) -> Expr:
-    scoring = scoring_of(fit.predictor, rows.inputs, "_")
-    shares = _in_classes(scoring.probabilities, fit, target, sql.double(0))
-    return scored_rows(replace(scoring, probabilities=shares), target, rows)
-
-
-def _in_classes(values: Sequence[Value], fit: Fit, target: Target, absent: Value) -> list[Value]:
-    """A split's training rows may lack a class, which then has probability 0."""
-    known = dict(zip(fit.predictor.target.classes, values, strict=True))
-    return [known.get(label, absent) for label in target.classes]
 
 
 def _warn_of_small_classes(dealt: Round) -> None:

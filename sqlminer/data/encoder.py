@@ -1,0 +1,168 @@
+"""Fits the numeric encoding on training rows, and gives those rows in encoded form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import msgspec
+import numpy as np
+
+from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.encoding import Encoding, OneHot, Scaled, category_code
+from sqlminer.data.features import Feature
+from sqlminer.data.labelled import Labelled
+from sqlminer.data.profile import Binning, Profile, profile_features
+from sqlminer.data.sampling import Sample, stratified
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import DataError
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import NUMBERS, kind_of, nan_as_null
+
+MAX_SLOTS = 20_000
+_CATEGORIES = 255
+_LARGEST = 1e100  # squares and sums of these still fit a double
+_SMALLEST_DEVIATION = 1e-140
+
+
+@dataclass(frozen=True)
+class Encoder:
+    data: Dataset
+    encoding: Encoding
+    profile: Profile
+    sample: Sample
+    sampled: Labelled
+    """The rows that the encoding was fitted on."""
+
+    def encoded(self, rows: Labelled, sample: Sample | None, label: Expr | None = None) -> Expr:
+        """Adds to the encoded columns `label` (the class's index, by default) and `weight`.
+
+        `sample` is the one that `rows` were drawn by, if any.
+        """
+        target = self.data.target
+        index = target.class_index(sql.column("y")) if target.classes else sql.number(0)
+        weight = _row_weight(self.data, sample)
+        if set(target.class_weights) - {1.0}:
+            by_class = sql.look_up(target.class_weights, "DOUBLE", sql.plus(index, sql.number(1)))
+            weight = sql.times(weight, by_class)
+        columns = self.encoding.columns(rows.inputs) | {
+            "label": label or index,
+            "weight": weight,
+            "draw": sql.column("draw"),
+        }
+        if rows.grouped:
+            columns["g"] = sql.column("g")
+        named = [sql.alias(value, name) for name, value in columns.items()]
+        return render("select", columns=named, query=rows.query)
+
+
+def fit_encoder(space: Workspace, data: Dataset, rows: int, categories: int | None) -> Encoder:
+    """Looks at about `rows` rows, and keeps at most `categories` values of a column."""
+    data = replace(data, candidates=[_as_encoded(feature) for feature in data.candidates])
+    sample = stratified(data.class_rows, rows)
+    sampled = sample.take(space, data)
+    profile = profile_features(space, data, sampled, Binning(2, categories or _CATEGORIES))
+    slots = sum(each.size if isinstance(each, Categories) else 1 for each in profile.bins)
+    if slots > MAX_SLOTS:
+        raise DataError(
+            f"The columns would be encoded as {slots:,} numbers, and the limit is {MAX_SLOTS:,}. "
+            "Lower max_bins, exclude columns with many categories, or use a tree algorithm."
+        )
+    terms = _measure(space, profile.bins, sampled, _row_weight(data, sample))
+    # What is constant in a sample still needs a scale.
+    flat = [each for each, term in terms.items() if _is_constant(term)]
+    if flat and not sample.is_whole:
+        terms |= _measure(space, flat, data.training, _row_weight(data, None))
+    encoding = Encoding(
+        tuple(term for term in terms.values() if isinstance(term, Scaled)),
+        tuple(term for term in terms.values() if isinstance(term, OneHot)),
+    )
+    return Encoder(data, encoding, profile, sample, sampled)
+
+
+def unpivoted(rows: Expr, kept: Sequence[Expr], lists: Mapping[str, Sequence[Expr]]) -> Expr:
+    """A row for each place in these equally long lists, with the columns in `kept`."""
+    return render("numeric/unpivot", rows=rows, kept=list(kept), lists=lists)
+
+
+def _row_weight(data: Dataset, sample: Sample | None) -> Expr:
+    return (sample or Sample(np.ones(1))).row_weight(data)
+
+
+def _as_encoded(feature: Feature) -> Feature:
+    """A time is a number of seconds, and its month, weekday and hour are categories."""
+    if feature.part in ("month", "isodow", "hour"):
+        return msgspec.structs.replace(feature, ordered=False)
+    if feature.ordered and kind_of(feature.type) not in NUMBERS:
+        return msgspec.structs.replace(feature, part="epoch")
+    return feature
+
+
+def _centre(ranges: Ranges) -> float:
+    middle = float(ranges.lows[-1])
+    return middle if abs(middle) <= _LARGEST else 0.0
+
+
+def _is_constant(term: Scaled | OneHot) -> bool:
+    return term.low == term.high if isinstance(term, Scaled) else max(term.shares) == 1
+
+
+def _measure(
+    space: Workspace, bins: list[Bins], rows: Labelled, weight: Expr
+) -> dict[Bins, Scaled | OneHot]:
+    if not bins:
+        return {}
+    starts = list(accumulate((1 if isinstance(b, Ranges) else b.size for b in bins), initial=0))
+    centres = [_centre(each) if isinstance(each, Ranges) else 0.0 for each in bins]
+    slots, values = [], []
+    for each, start in zip(bins, starts, strict=False):
+        value = each.feature.value(rows.inputs[each.feature.column])
+        if isinstance(each, Ranges):
+            slots.append(sql.number(start))
+            values.append(sql.cast(nan_as_null(value, each.feature.type), "DOUBLE"))
+        else:
+            code = category_code(each.feature, each.values, value)
+            slots.append(sql.plus(code, sql.number(start - 1)))
+            values.append(sql.double(0))
+    lists = {"slot": slots, "amount": values, "centre": list(map(sql.double, centres))}
+    entries = unpivoted(rows.query, [sql.alias(weight, "weight")], lists)
+    found = space.engine.rows(render("numeric/moments", entries=entries, largest=_LARGEST))
+    sums = {slot: figures for slot, *figures in found}
+
+    terms: dict[Bins, Scaled | OneHot] = {}
+    for each, start, centre in zip(bins, starts, centres, strict=False):
+        if isinstance(each, Ranges):
+            terms[each] = _scaled(each.feature, centre, *sums[start])
+        else:
+            weights = [sums.get(start + code, [0.0])[0] for code in range(each.size)]
+            shares = tuple(_steady(part / sum(weights)) for part in weights)
+            terms[each] = OneHot(each.feature, each.values, shares)
+    return terms
+
+
+def _scaled(
+    feature: Feature,
+    centre: float,
+    weight: float,
+    missing: float,
+    finite: float | None,
+    offsets: float,
+    squares: float,
+    low: float,
+    high: float,
+) -> Scaled:
+    missing_share = _steady(missing / weight)
+    if not finite:
+        return Scaled(feature, 0.0, 1.0, 0.0, 0.0, missing_share)
+    deviation = _steady(max(squares / finite - (offsets / finite) ** 2, 0.0) ** 0.5)
+    if low == high or deviation < _SMALLEST_DEVIATION:
+        return Scaled(feature, low, 1.0, low, low, missing_share)
+    mean = centre + round(offsets / finite / deviation, 11) * deviation
+    return Scaled(feature, mean, deviation, low, high, missing_share)
+
+
+def _steady(value: float) -> float:
+    """Without the digits that vary with the order of a sum, which would flip ties of distance."""
+    return float(f"{value:.11g}")

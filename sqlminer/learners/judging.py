@@ -1,0 +1,47 @@
+"""Scores labelled rows with a model that was fitted on other rows, or on a sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.labelled import Labelled
+from sqlminer.data.sampling import Sample
+from sqlminer.data.target import Target
+from sqlminer.engines.workspace import Workspace
+from sqlminer.metrics.scored import scored_groups, scored_rows
+from sqlminer.models.predictor import Predictor, check_job, scoring_of
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+
+Value = TypeVar("Value")
+
+
+def scored_as(space: Workspace, predictor: Predictor, rows: Labelled, target: Target) -> Expr:
+    """With a probability for each class of `target`."""
+    check_job(space.engine, predictor, rows.query)
+    scoring = scoring_of(predictor, rows.inputs, "_")
+    shares = in_classes(scoring.probabilities, predictor, target, sql.double(0))
+    return scored_rows(replace(scoring, probabilities=shares), target, rows)
+
+
+def in_classes(
+    values: Sequence[Value], predictor: Predictor, target: Target, absent: Value
+) -> list[Value]:
+    """A split's training rows may lack a class, which then has probability 0."""
+    known = dict(zip(predictor.target.classes, values, strict=True))
+    return [known.get(label, absent) for label in target.classes]
+
+
+def scored_sample(
+    space: Workspace, data: Dataset, model: Predictor, sample: Sample, within: Labelled | None
+) -> Callable[[], tuple[Expr, None]]:
+    """For `Fit.scored`."""
+
+    def scored() -> tuple[Expr, None]:
+        rows = sample.take(space, data, within)
+        figures = sql.number(1), sample.row_weight(data), sql.double(0)
+        scoring = scoring_of(model, rows.inputs, "_")
+        return scored_groups(scoring, model.target, rows.query, *figures), None
+
+    return scored

@@ -1,0 +1,161 @@
+"""Linear and logistic regression, by Newton steps on sums from SQL.
+
+A large table is solved on a sample first. Its curvature then guides a few scans of all the rows,
+which end at the optimum of the whole table.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from sqlminer.counting.statistics import Floats
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.encoder import fit_encoder
+from sqlminer.data.sampling import Sample, stratified
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import OptionError
+from sqlminer.learners.fitted import Fit
+from sqlminer.learners.likelihood import finish, standard_labels, starting_scores
+from sqlminer.learners.linear_problem import Curvature, LinearProblem, affordable_curvature
+from sqlminer.learners.linear_sums import LinearSums
+from sqlminer.learners.newton import Minimum, Solver, minimise
+from sqlminer.learners.options import LinearOptions
+from sqlminer.learners.tree_plan import require_classes
+from sqlminer.models.network import MAX_TERMS, Network, as_layer, output_count
+from sqlminer.sql.templates import render
+
+_SAMPLE_ROWS = 200_000
+_CHEAP_WORK = 1e8
+_USUAL_WORK = 1.5e9
+_TOLERANCE = 1e-16
+_ROUGH_TOLERANCE = 1e-6
+# Above this many rows each scan takes seconds, for digits far inside the standard errors.
+_LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
+
+
+def fit_logistic(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
+    require_classes(data, "logistic_regression", "Use algorithm='linear_regression'")
+    return _fit(space, data, options, 1.0 if options.l2 is None else options.l2)
+
+
+def fit_linear(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
+    if data.target.classes:
+        raise OptionError(
+            f"linear_regression predicts a number, but {data.target.expression!r} is taken as "
+            "classes. Use algorithm='logistic_regression', or pass task='regression'."
+        )
+    return _fit(space, data, options, options.l2 or 0.0)
+
+
+def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> Fit:
+    encoder = fit_encoder(
+        space, data, options.sample_rows(data.rows, _SAMPLE_ROWS), options.max_bins
+    )
+    encoding, target, outputs = encoder.encoding, data.target, output_count(data.target)
+    if (terms := len(encoding.names()) * outputs) > MAX_TERMS:
+        raise OptionError(
+            f"The model's SQL would have {terms:,} terms, and the limit is {MAX_TERMS:,}. "
+            "Use fewer columns or classes."
+        )
+    problem = LinearProblem(encoding, outputs, l2, options.standardize)
+    start = problem.start(starting_scores(data))
+    if len(target.classes) == 1:
+        model = Network(target, encoding, (as_layer(problem.layer(start)),))
+        return finish(space, encoder, model, [])
+
+    labels = standard_labels(space, encoder)
+    curvature = affordable_curvature(encoding, outputs, data.rows)
+    sample = encoder.sample
+    if options.sample in (None, "auto"):
+        rows = max(curvature.least_rows, int(_USUAL_WORK / curvature.work))
+        sample = Sample(np.minimum(stratified(data.class_rows, rows).rates, sample.rates))
+    staged = space.store(
+        encoder.encoded(sample.take(space, data, encoder.sampled), sample, labels.value)
+    )
+    some = LinearSums(space.engine, encoding, target, render("select", table=staged))
+    solvers = _Solvers(space, problem, some, curvature, space.rows_in(staged), sample.is_whole)
+
+    tolerance = options.tolerance or (_TOLERANCE if data.rows <= _LARGE_ROWS else _LARGE_TOLERANCE)
+    rough = tolerance if sample.is_whole else max(tolerance, _ROUGH_TOLERANCE)
+    best = minimise(partial(problem.slopes, some), solvers.at, start, rough)
+    solver = solvers.final(best.weights)
+    if not sample.is_whole:
+        space.engine.progress.step("Solving on all rows")
+        every = LinearSums(
+            space.engine, encoding, target, encoder.encoded(data.training, None, labels.value)
+        )
+        best = minimise(partial(problem.slopes, every), lambda *_: solver, best.weights, tolerance)
+
+    separates = bool(target.classes) and l2 == 0 and _separates(best, data)
+    errors = () if separates else _errors(problem, solvers.hessian, best, data, labels.deviation)
+    model = Network(
+        target, encoding, (as_layer(labels.restored(problem.layer(best.weights))),), errors
+    )
+    notes = {
+        "The columns separate the classes, so the size of the coefficients means nothing. "
+        "Set l2 above 0.": separates,
+        "The solver stopped before it converged. A larger l2 helps.": not (
+            best.converged or separates
+        ),
+        "The model has too many coefficients for standard errors.": solvers.hessian is None,
+        f"Standard errors are estimated from {space.rows_in(staged):,} rows. "
+        "sample='all' uses every row.": errors and not sample.is_whole,
+    }
+    return finish(space, encoder, model, [note for note, applies in notes.items() if applies])
+
+
+class _Solvers:
+    """Measures the curvature at every step where that is cheap, and otherwise ever more rarely."""
+
+    def __init__(
+        self,
+        space: Workspace,
+        problem: LinearProblem,
+        sums: LinearSums,
+        curvature: Curvature,
+        rows: int,
+        is_whole: bool,
+    ) -> None:
+        self._space, self._problem, self._sums, self._shape = space, problem, sums, curvature.shape
+        self._is_cheap = self._shape == "whole" and curvature.work * rows <= _CHEAP_WORK
+        self._is_whole, self._damping = is_whole, 0.0 if is_whole else 1 / rows
+        self._solver: Solver | None = None
+        self.hessian: Floats | None = None
+
+    def at(self, step: int, weights: Floats) -> Solver:
+        self._space.engine.progress.step(f"Newton step {step + 1}")
+        return self._current(weights, is_due=self._is_cheap or step in (3, 8, 16, 32, 64, 128))
+
+    def final(self, weights: Floats) -> Solver:
+        return self._current(weights, is_due=self._shape == "whole" or not self._is_whole)
+
+    def _current(self, weights: Floats, *, is_due: bool) -> Solver:
+        # The curvature of a squared error is the same everywhere.
+        if self._solver and not (is_due and self._sums.target.classes):
+            return self._solver
+        if self._shape == "whole":
+            self.hessian = self._problem.hessian(self._sums, weights)
+            self._solver = self._problem.whole_solver(self.hessian, self._damping)
+        else:
+            self._solver = self._problem.partial_solver(
+                self._sums, weights, self._shape, self._damping
+            )
+        return self._solver
+
+
+def _separates(best: Minimum, data: Dataset) -> bool:
+    """A row on the wrong side would cost at least its weight times log 2."""
+    return best.loss < 1e-3 * data.mean_weight
+
+
+def _errors(
+    problem: LinearProblem, hessian: Floats | None, best: Minimum, data: Dataset, deviation: float
+) -> tuple[tuple[float | None, ...], ...]:
+    if hessian is None:
+        return ()
+    errors, rank = problem.standard_errors(hessian)
+    if not data.target.classes:
+        squares, spare = 2 * max(best.loss - problem.penalty(best.weights), 0), data.rows - rank
+        errors *= deviation * math.sqrt(squares / spare) if spare > 0 else math.nan
+    return tuple(tuple(e if math.isfinite(e) else None for e in row) for row in errors.tolist())

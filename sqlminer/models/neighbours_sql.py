@@ -1,0 +1,171 @@
+"""Nearest neighbours in SQL: an exact search in two stages, then a vote.
+
+The engine's nearest-neighbour join spends far more on ranking a pair than on its distance. So it
+searches only a few reference rows, whose k-th distance is a radius that must hold the k nearest of
+all. A plain filter then passes the few rows inside that radius on to be ranked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlminer.models.neighbours import Neighbours
+from sqlminer.models.network_sql import Steps
+from sqlminer.models.scoring import Inputs, Scoring, from_probabilities
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+
+# The engine gives a table of under 120,000 rows to one thread, so the search is cut into parts.
+_SHARD_ROWS, _MOST_SHARDS = 12_000, 8
+_SIGNATURE_BITS = 62
+_SLACK = 1 - 1e-5  # covers the rounding of single precision
+
+
+def neighbour_scoring(
+    model: Neighbours, inputs: Inputs, prefix: str, *, explain: bool, in_order: bool
+) -> Scoring:
+    """Keeping the rows `in_order` has a price: a filter on them is applied only after the search."""
+    steps = {"encoded": model.encoding.columns(inputs, prefix)} | search_steps(model, prefix)
+    found, position = sql.column(prefix + "found"), sql.column(prefix + "row")
+
+    def with_neighbours(rows: Expr) -> Expr:
+        search = Scoring(steps, sql.null())
+        if not in_order:
+            return search.select(rows, [search.source_columns(), found])
+        numbered = render("neighbours/numbered", rows=rows, position=position)
+        searched = search.select(numbered, [search.source_columns(), found])
+        return render("neighbours/in_order", searched=searched, position=position)
+
+    ends = {"nearest_distance": 1, "furthest_distance": -1} if explain else {}
+    return replace(
+        vote(model, found, prefix),
+        extras={n: render("neighbours/distance", found=found, place=p) for n, p in ends.items()},
+        prepare=with_neighbours,
+        prepared_columns=[prefix + "found"],
+    )
+
+
+def summaries(model: Neighbours, prefix: str) -> dict[str, Expr]:
+    """The columns that the search needs of both rows, besides the encoded ones."""
+    dense, codes = model.encoding.vector(prefix)
+    squares = sql.total([sql.double(0), *(sql.times(column, column) for column in dense)])
+    if model.distance == "cosine":
+        length = sql.call("sqrt", sql.plus(squares, sql.double(len(codes))))
+        inverse = sql.over(sql.double(1), sql.call("nullif", length, sql.double(0)))
+        return {prefix + "unit": sql.call("coalesce", inverse, sql.double(0))}
+    if model.distance == "manhattan":
+        return {}
+    # One bit for each category column, shared by several of its codes. Codes differ if bits do.
+    codes = codes[: _SIGNATURE_BITS // 2]
+    width, one = _SIGNATURE_BITS // (len(codes) or 1), sql.cast(sql.number(1), "BIGINT")
+    bits = [
+        sql.shift_left(
+            one, sql.plus(sql.call("mod", code, sql.number(width)), sql.number(place * width))
+        )
+        for place, code in enumerate(codes)
+    ]
+    singles = {prefix + "f" + str(i): sql.cast(column, "FLOAT") for i, column in enumerate(dense)}
+    return singles | {
+        prefix + "squares": sql.times(squares, sql.double(_SLACK)),
+        prefix + "bits": sql.total([sql.cast(sql.number(0), "BIGINT"), *bits]),
+    }
+
+
+def search_steps(model: Neighbours, prefix: str, *, apart: bool = False) -> Steps:
+    """Adds `found`: the k nearest rows' distance, label and weight, nearest first.
+
+    With `apart`, rows that have the asking row's `owner` come last, at an infinite distance.
+    """
+    distance = _distance(model, prefix)
+    if apart:
+        same = sql.equals(sql.column(prefix + "owner"), _known("owner"))
+        distance = sql.case([(same, sql.double(float("inf")))], distance)
+    k, radius = min(model.k, model.size), sql.column(prefix + "radius")
+    pilot = min(model.size, max(k, round((k * model.size) ** 0.5)))
+    shape = {"reference": model.reference, "distance": distance, "k": k}
+    steps = {
+        "summarised": summaries(model, prefix),
+        "bounded": {prefix + "radius": render("neighbours/radius", pilot=pilot, **shape)},
+    }
+    within = sql.at_most(distance, radius)
+    if model.distance == "euclidean":
+        reach = sql.minus(sql.times(radius, radius), sql.column(prefix + "squares"))
+        slack = sql.plus(
+            sql.times(sql.times(radius, radius), sql.double(1 - _SLACK)), sql.double(1e-30)
+        )
+        steps["screened"] = {prefix + "reach": sql.cast(sql.plus(reach, slack), "FLOAT")}
+        within = _may_be_within(model, prefix)
+    shards = min(_MOST_SHARDS, model.size // _SHARD_ROWS + 1)
+    edges = [model.size * shard // shards for shard in range(shards + 1)]
+    found = render("neighbours/search", within=within, edges=edges, **shape)
+    return steps | {"searched": {prefix + "found": found}}
+
+
+def vote(model: Neighbours, found: Expr, prefix: str) -> Scoring:
+    votes, total = sql.column(prefix + "votes"), sql.column(prefix + "total")
+    by_distance = model.weights == "distance"
+    steps = {
+        "weighed": {prefix + "votes": render("neighbours/votes", found=found, fades=by_distance)},
+        "totalled": {prefix + "total": render("neighbours/tally", votes=votes)},
+    }
+    if not model.target.classes:
+        return Scoring(steps, sql.over(render("neighbours/tally", votes=votes, mean=True), total))
+    steps["shares"] = {
+        prefix + "p" + str(k): sql.over(render("neighbours/tally", votes=votes, label=k), total)
+        for k in range(len(model.target.classes))
+    }
+    return from_probabilities(steps, model.target, list(map(sql.column, steps["shares"])))
+
+
+def _known(name: str) -> Expr:
+    return sql.qualified("known", name)
+
+
+def _pairs(names: Sequence[str], prefix: str) -> list[tuple[Expr, Expr]]:
+    return [(sql.column(prefix + name), _known(name)) for name in names]
+
+
+def _distance(model: Neighbours, prefix: str) -> Expr:
+    """As between one-hot vectors: two different categories differ in two slots."""
+    names, dense = model.encoding.names(), model.encoding.dense
+    numbers, codes = _pairs(names[:dense], prefix), _pairs(names[dense:], prefix)
+    unequal = sql.total([sql.double(0), *(sql.cast(sql.differs(*p), "DOUBLE") for p in codes)])
+    if model.distance == "cosine":
+        return _cosine(numbers, unequal, len(codes), *_pairs(["unit"], prefix)[0])
+    gaps = [sql.minus(*pair) for pair in numbers]
+    twice = sql.times(unequal, sql.double(2))
+    if model.distance == "manhattan":
+        return sql.total([twice, *(sql.call("abs", gap) for gap in gaps)])
+    return sql.call("sqrt", sql.total([twice, *map(_squared, gaps)]))
+
+
+def _cosine(
+    numbers: list[tuple[Expr, Expr]], unequal: Expr, codes: int, mine: Expr, theirs: Expr
+) -> Expr:
+    """Half the squared gap between the unit vectors, which is exactly 0 for equal rows.
+
+    A vector of zeros has no direction, and is at a right angle to all others.
+    """
+    gaps = [sql.minus(sql.times(a, mine), sql.times(b, theirs)) for a, b in numbers]
+    one_is_zero = sql.differs(*(sql.equals(unit, sql.double(0)) for unit in (mine, theirs)))
+    terms = [
+        sql.times(sql.double(codes), _squared(sql.minus(mine, theirs))),
+        sql.times(sql.times(unequal, sql.double(2)), sql.times(mine, theirs)),
+        sql.cast(one_is_zero, "DOUBLE"),
+    ]
+    return sql.times(sql.total([*terms, *map(_squared, gaps)]), sql.double(0.5))
+
+
+def _squared(value: Expr) -> Expr:
+    return sql.times(value, value)
+
+
+def _may_be_within(model: Neighbours, prefix: str) -> Expr:
+    """A lower bound on the squared distance, from a dot product in single precision."""
+    singles = _pairs(["f" + str(place) for place in range(model.encoding.dense)], prefix)
+    bits = sql.call("bit_count", sql.call("xor", *_pairs(["bits"], prefix)[0]))
+    bound = sql.plus(sql.cast(_known("squares"), "FLOAT"), sql.cast(bits, "FLOAT"))
+    if singles:
+        product = sql.total([sql.times(*pair) for pair in singles])
+        bound = sql.minus(bound, sql.times(product, sql.cast(sql.number(2), "FLOAT")))
+    return sql.at_most(bound, sql.column(prefix + "reach"))
