@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from benchmarks import bayes, ensembles, segmenter, trees
+from benchmarks import bayes, ensembles, numeric, segmenter, trees
 
 JOBS = {
     "tree": trees.train,
@@ -12,6 +12,10 @@ JOBS = {
     "gbdt": ensembles.boosting,
     "forest": ensembles.forest,
     "score-gbdt": ensembles.score,
+    "logistic": numeric.logistic,
+    "linear": numeric.linear,
+    "mlp": numeric.network,
+    "knn": numeric.neighbours,
     "memory": trees.memory,
 }
 

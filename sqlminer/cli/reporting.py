@@ -1,4 +1,4 @@
-"""Commands that draw a model."""
+"""Commands that draw or list a model."""
 
 import re
 from enum import StrEnum
@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from sqlminer.cli.arguments import Database, Name, Version
+from sqlminer.cli.arguments import AsJson, Database, Name, Version
 from sqlminer.cli.commands import stored_model
+from sqlminer.cli.printing import print_frame
 
 
 class Language(StrEnum):
@@ -46,4 +47,12 @@ def diagram(
         echo(model.to_mermaid() if language is Language.MERMAID else model.to_graphviz())
 
 
-ALL = (report, diagram)
+def coefficients(
+    database: Database, name: Name, version: Version = None, as_json: AsJson = False
+) -> None:
+    """Print a linear model's coefficients, with their standard errors."""
+    with stored_model(database, name, version) as model:
+        print_frame(model.coefficients(), as_json)
+
+
+ALL = (report, diagram, coefficients)

@@ -82,9 +82,8 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     solver = solvers.final(best.weights)
     if not sample.is_whole:
         space.engine.progress.step("Solving on all rows")
-        every = LinearSums(
-            space.engine, encoding, target, encoder.encoded(data.training, None, labels.value)
-        )
+        encoded = encoder.encoded(data.training, None, labels.value)
+        every = LinearSums(space.engine, encoding, target, encoded, data.rows > _LARGE_ROWS)
         best = minimise(partial(problem.slopes, every), lambda *_: solver, best.weights, tolerance)
 
     separates = bool(target.classes) and l2 == 0 and _separates(best, data)

@@ -26,6 +26,7 @@ class LinearSums:
     encoding: Encoding
     target: Target
     rows: Expr
+    is_large: bool = False
 
     def slopes(self, weights: Floats) -> tuple[float, Floats]:
         """The loss and its gradient, from one scan."""
@@ -41,7 +42,9 @@ class LinearSums:
             by_slot = unpivoted(rows, errors, {"slot": self.encoding.category_slots()})
             lists = {"output": outputs, "slope": _sum_columns(len(errors))}
             parts.append(unpivoted(_sums(by_slot, ["slot"], errors), [sql.column("slot")], lists))
-        found = self.engine.arrays(render("numeric/gradient", errors=scored, parts=parts))
+        found = self.engine.arrays(
+            render("numeric/gradient", errors=scored, parts=parts, rescans=self.is_large)
+        )
         slopes = np.zeros((len(weights), self.encoding.width + 2))
         slopes[found["output"], found["slot"]] = found["slope"]
         return float(slopes[0, -1]), slopes[:, :-1]

@@ -64,9 +64,12 @@ def summaries(model: Neighbours, prefix: str) -> dict[str, Expr]:
         )
         for place, code in enumerate(codes)
     ]
-    singles = {prefix + "f" + str(i): sql.cast(column, "FLOAT") for i, column in enumerate(dense)}
+    singles = {
+        prefix + "f" + str(place): _single(sql.times(column, sql.double(2**0.5)))
+        for place, column in enumerate(dense)
+    }
     return singles | {
-        prefix + "squares": sql.times(squares, sql.double(_SLACK)),
+        prefix + "squares": _single(sql.times(squares, sql.double(_SLACK))),
         prefix + "bits": sql.total([sql.cast(sql.number(0), "BIGINT"), *bits]),
     }
 
@@ -81,7 +84,7 @@ def search_steps(model: Neighbours, prefix: str, *, apart: bool = False) -> Step
         same = sql.equals(sql.column(prefix + "owner"), _known("owner"))
         distance = sql.case([(same, sql.double(float("inf")))], distance)
     k, radius = min(model.k, model.size), sql.column(prefix + "radius")
-    pilot = min(model.size, max(k, round((k * model.size) ** 0.5)))
+    pilot = min(model.size, max(k, round((1.5 * k * model.size) ** 0.5)))
     shape = {"reference": model.reference, "distance": distance, "k": k}
     steps = {
         "summarised": summaries(model, prefix),
@@ -93,7 +96,7 @@ def search_steps(model: Neighbours, prefix: str, *, apart: bool = False) -> Step
         slack = sql.plus(
             sql.times(sql.times(radius, radius), sql.double(1 - _SLACK)), sql.double(1e-30)
         )
-        steps["screened"] = {prefix + "reach": sql.cast(sql.plus(reach, slack), "FLOAT")}
+        steps["screened"] = {prefix + "reach": _single(sql.plus(reach, slack))}
         within = _may_be_within(model, prefix)
     shards = min(_MOST_SHARDS, model.size // _SHARD_ROWS + 1)
     edges = [model.size * shard // shards for shard in range(shards + 1)]
@@ -160,12 +163,15 @@ def _squared(value: Expr) -> Expr:
     return sql.times(value, value)
 
 
+def _single(value: Expr) -> Expr:
+    return sql.cast(value, "FLOAT")
+
+
 def _may_be_within(model: Neighbours, prefix: str) -> Expr:
-    """A lower bound on the squared distance, from a dot product in single precision."""
+    """A lower bound on the squared distance, by |a - b|² = |a|² + |b|² - 2ab in single precision."""
     singles = _pairs(["f" + str(place) for place in range(model.encoding.dense)], prefix)
     bits = sql.call("bit_count", sql.call("xor", *_pairs(["bits"], prefix)[0]))
-    bound = sql.plus(sql.cast(_known("squares"), "FLOAT"), sql.cast(bits, "FLOAT"))
+    bound = sql.plus(_known("squares"), _single(bits))
     if singles:
-        product = sql.total([sql.times(*pair) for pair in singles])
-        bound = sql.minus(bound, sql.times(product, sql.cast(sql.number(2), "FLOAT")))
+        bound = sql.minus(bound, sql.total([sql.times(*pair) for pair in singles]))
     return sql.at_most(bound, sql.column(prefix + "reach"))
