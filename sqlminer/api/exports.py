@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 
 from sqlminer.api.handle import Handle, Keep
 from sqlminer.data.sources import SourceLike
@@ -9,9 +10,13 @@ from sqlminer.deploy.exported_sources import exported_source
 from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
 from sqlminer.engines.workspace import workspace
 from sqlminer.errors import OptionError, SqlminerWarning
+from sqlminer.learners.fitted import Trained
+from sqlminer.learners.reference_rows import export_reference_rows, self_contained
+from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.tree_sql import bare_expression
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, Dialect, dialect_named, using
+from sqlminer.sql.expressions import Expr
 from sqlminer.sql.limits import check_size
 from sqlminer.sql.types import as_compared
 
@@ -25,13 +30,19 @@ class ModelExports(Handle):
         prefix: str = "",
         keep: Keep = None,
         explain: bool = False,
+        include_rows: bool = False,
         check_limits: bool = True,
     ) -> str:
         """One SELECT that scores the source, in the warehouse's dialect unless told otherwise."""
         wanted = self._dialect(dialect)
         if not isinstance(source, str | os.PathLike):
             raise OptionError("SQL cannot name a DataFrame. Give a table, a SELECT or a file.")
+        if isinstance(self._predictor, Neighbours) and wanted is not DUCKDB:
+            raise wanted.lacks(
+                "knn", "It needs DuckDB's nearest-neighbour join. Use random_forest or gbdt."
+            )
         with workspace(self._engine, "Writing SQL") as space:
+            rows = export_reference_rows(self._engine, self._trained, include_rows=include_rows)
             if wanted is self._dialect(None):
                 opened = open_for_scoring(space, self._entry, source)
             else:
@@ -40,8 +51,13 @@ class ModelExports(Handle):
                     keep = [column.name for column in opened.columns] if is_whole else None
                     if keep is None:
                         _warn_of_helpers(opened.label, wanted)
+
+            def query_of(trained: Trained) -> Expr:
+                entry = replace(self._entry, trained=trained)
+                return scoring_query(space, entry, opened, Layout(prefix, keep, explain))
+
             with using(wanted):
-                query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
+                query = self_contained(self._trained, rows, query_of)
                 return _checked(sql.to_text(query), check_limits)
 
     def to_case(

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from sqlminer.data.features import Feature
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, POSTGRES, active
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import is_missing, typed_list
+from sqlminer.sql.types import Kind, is_missing, kind_of, position_in, vanishing
 
 # In scales from the centre. Beyond it a value counts as infinite, so that no square overflows.
 _REACH = 1e15
@@ -103,6 +104,9 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
         """The encoded columns by name, from the source's."""
 
         def read(feature: Feature) -> Expr:
+            is_clock = feature.part and kind_of(feature.column_type) is Kind.TIME
+            if is_clock and active() not in (DUCKDB, POSTGRES):
+                raise active().lacks(f"the time of day {feature.column!r} as a number")
             return feature.value(inputs[feature.column])
 
         dense = [self._scaled(term, read(term.feature)) for term in self.numbers]
@@ -143,6 +147,7 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
         )
         is_near = sql.at_most(sql.call("abs", offset), sql.double(_REACH * scale))
         arms = [
+            *(() if centre else vanishing(value, term.feature.type, scale)),
             (is_near, sql.times(offset, sql.double(1 / scale))),
             (is_missing(value, term.feature.type), mean),
             (sql.greater(offset, sql.double(0)), high),
@@ -156,8 +161,7 @@ def category_code(feature: Feature, values: tuple[str, ...], value: Expr) -> Exp
     unlisted = sql.case([(is_missing(value, feature.type), missing)], pool)
     if not values:
         return unlisted
-    listed = sql.call("list_position", typed_list(values, feature.type), value)
-    return sql.call("coalesce", listed, unlisted)
+    return sql.call("coalesce", position_in(values, feature.type, value), unlisted)
 
 
 def _indicator(

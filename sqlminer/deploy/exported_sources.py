@@ -13,7 +13,7 @@ from sqlminer.errors import DataError
 from sqlminer.models.binding import bind, is_convertible
 from sqlminer.sql import parsing
 from sqlminer.sql.dialects import Dialect, using
-from sqlminer.sql.expressions import qualified
+from sqlminer.sql.expressions import qualified, to_text
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
@@ -51,9 +51,10 @@ def _of_query(
     text: str, dialect: Dialect, trained: dict[str, str], keep: Sequence[str] | str | None
 ) -> tuple[Source, bool]:
     """The query is in the other engine's SQL, and goes there as it was written."""
-    if local := next(filter(files.absolute_if_file, parsing.paths_in(text)), None):
+    body = parsing.single_query(text)
+    if local := next(filter(files.absolute_if_file, parsing.paths_in(to_text(body))), None):
         raise _no_files(local, dialect)
-    body, names = parsing.single_query(text), parsing.output_names(text)
+    names = parsing.output_names(to_text(body))
     if names is None:
         return Source(body, "the query", _assumed_columns(trained, keep)), False
     types = {name.casefold(): type_name for name, type_name in trained.items()}

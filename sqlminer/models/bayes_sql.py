@@ -2,21 +2,23 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlminer.data.features import Feature
 from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
 from sqlminer.models.conditions import range_number
 from sqlminer.models.explaining import Parts, explained
-from sqlminer.models.scoring import Inputs, Scoring, from_log_scores, vanishing
+from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
 from sqlminer.models.words import add_words
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import is_missing, position_in
+from sqlminer.sql.types import is_missing, position_in, vanishing
 
 # Stands for log(0), so that a row which every class finds impossible still has probabilities.
-_IMPOSSIBLE = -1e4
+IMPOSSIBLE = -1e4
 # In overall deviations. Further out, squares would swamp the differences between classes.
 _FURTHEST = 1e6
 
@@ -29,12 +31,12 @@ def bayes_scoring(
     for index, term in enumerate(model.terms):
         name, value = prefix + "x" + str(index), term.feature.value(inputs[term.feature.column])
         if isinstance(term, Normal):
-            coded[name] = _bounded(term, value)
+            coded[name] = bounded(term, value)
             logs = _log_densities(term, sql.column(name))
         else:
             if term.of_words:
                 texts[name + "_words"], value = value, sql.column(name + "_words")
-            coded[name] = _code(term, value)
+            coded[name] = code_of(term, value)
             logs = _log_likelihoods(term, model.smoothing, sql.column(name))
         for terms, log in zip(evidence, logs, strict=True):
             terms.append(sql.call("coalesce", log, sql.double(0)))  # unknown values say nothing
@@ -43,7 +45,7 @@ def bayes_scoring(
     )
     if explain:
         scoring = explained(
-            scoring, model.target, lambda chosen: _parts(model, evidence, chosen), prefix
+            scoring, model.target, lambda chosen: parts_of(model.features, evidence, chosen), prefix
         )
     return replace(
         scoring,
@@ -52,7 +54,7 @@ def bayes_scoring(
     )
 
 
-def _parts(model: NaiveBayes, evidence: list[list[Expr]], chosen: Expr | int) -> Parts:
+def parts_of(features: Sequence[Feature], evidence: list[list[Expr]], chosen: Expr | int) -> Parts:
     """Each term's log likelihood for the class, less its mean over the other classes."""
     credits = []
     for logs in zip(*evidence, strict=True):
@@ -63,17 +65,17 @@ def _parts(model: NaiveBayes, evidence: list[list[Expr]], chosen: Expr | int) ->
             excess = sql.minus(sql.times(own, sql.number(len(logs))), sql.total(logs))
             credits.append(sql.over(excess, sql.number(len(logs) - 1)))
     by_column = defaultdict(list)
-    for feature, credit in zip(model.features, credits[1:], strict=True):
+    for feature, credit in zip(features, credits[1:], strict=True):
         by_column[feature.column].append(credit)
     return Parts(credits[0], {column: sql.total(each) for column, each in by_column.items()})
 
 
-def _bounded(term: Normal, value: Expr) -> Expr:
+def bounded(term: Normal, value: Expr) -> Expr:
     reach = _FURTHEST * term.overall_deviation
     low, high = sql.double(min(term.means) - reach), sql.double(max(term.means) + reach)
-    bounded = sql.call("least", sql.call("greatest", sql.cast(value, "DOUBLE"), low), high)
+    within = sql.call("least", sql.call("greatest", sql.cast(value, "DOUBLE"), low), high)
     arms = [(is_missing(value, term.feature.type), sql.null())]
-    return sql.case(arms + vanishing(value, term.feature.type, term.overall_deviation), bounded)
+    return sql.case(arms + vanishing(value, term.feature.type, term.overall_deviation), within)
 
 
 def _log_densities(term: Normal, value: Expr) -> list[Expr]:
@@ -84,7 +86,7 @@ def _log_densities(term: Normal, value: Expr) -> list[Expr]:
     return logs
 
 
-def _code(term: Frequencies, value: Expr) -> Expr:
+def code_of(term: Frequencies, value: Expr) -> Expr:
     """The value's place in the term's table, from 1, or NULL. For words, a list of places."""
     if term.of_words and active() is not DUCKDB:
         raise active().lacks(
@@ -101,7 +103,7 @@ def _code(term: Frequencies, value: Expr) -> Expr:
 
 def _log_likelihoods(term: Frequencies, smoothing: float, code: Expr) -> list[Expr]:
     tables = (
-        [math.log(p) if p else _IMPOSSIBLE for p in likelihoods]
+        [math.log(p) if p else IMPOSSIBLE for p in likelihoods]
         for likelihoods in term.likelihoods(smoothing).tolist()
     )
     if term.of_words:

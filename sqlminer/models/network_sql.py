@@ -10,6 +10,7 @@ from sqlminer.models.explaining import Parts, explained
 from sqlminer.models.network import Network
 from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
 
 Steps = dict[str, dict[str, Expr]]
@@ -65,6 +66,8 @@ def _terms(encoding: Encoding, unit: Sequence[float], prefix: str) -> list[tuple
 
 
 def _products(values: Sequence[Expr], weights: Sequence[float]) -> list[Expr]:
+    if active().raises_on_underflow:  # the weights of a dead unit decay towards 0
+        weights = [weight * (abs(weight) > 1e-40) for weight in weights]
     return [sql.times(v, sql.double(w)) for v, w in zip(values, weights, strict=False)]
 
 

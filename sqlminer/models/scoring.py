@@ -92,13 +92,6 @@ def reading_once(inputs: Inputs, prefix: str, score: Callable[[Inputs], Scoring]
     return replace(scoring, steps={"inputs": read} | scoring.steps)
 
 
-def vanishing(value: Expr, type_name: str, scale: float) -> list[tuple[Expr, Expr]]:
-    """A CASE's arm that takes the tiniest doubles as 0, where their products would be an error."""
-    if not active().raises_on_underflow or comparable_type(type_name) != "DOUBLE":
-        return []
-    return [(sql.greater(sql.double(scale * 1e-100), sql.call("abs", value)), sql.double(0))]
-
-
 def label_literal(target: Target, index: int) -> Expr:
     if kind_of(target.type) is Kind.TEXT:
         return sql.text(target.classes[index])

@@ -138,7 +138,10 @@ def typed_list(values: tuple[str, ...], type_name: str) -> Expr:
 
 def as_compared(value: Expr, type_name: str) -> Expr:
     """A source's column, made to compare as in DuckDB whatever its collation or time zone."""
-    form = active().readings.get(comparable_type(type_name))
+    dialect = active()
+    if kind_of(type_name) in (Kind.TIME, Kind.INTERVAL):
+        dialect.type_name(type_name)  # refuses it where the engine has no such type
+    form = dialect.readings.get(comparable_type(type_name))
     return sql.formed(form, value) if form else value
 
 
@@ -176,6 +179,13 @@ def nan_as_null(value: Expr, type_name: str) -> Expr:
     if active() in (DUCKDB, POSTGRES):  # where NaN equals itself
         return sql.call("nullif", value, sql.cast(sql.text("NaN"), type_name))
     return sql.case([(sql.call("isnan", value), sql.null())], value)
+
+
+def vanishing(value: Expr, type_name: str, scale: float) -> list[tuple[Expr, Expr]]:
+    """A CASE's arm that takes the tiniest doubles as 0, where their products would be an error."""
+    if not active().raises_on_underflow or comparable_type(type_name) != "DOUBLE":
+        return []
+    return [(sql.greater(sql.double(scale * 1e-100), sql.call("abs", value)), sql.double(0))]
 
 
 def one_of_group(value: Expr, type_name: str) -> Expr:

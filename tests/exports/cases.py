@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cache
 
 import sqlminer
-from sqlminer.learners.registry import LEARNERS
 from tests.exports.parity import number_rows
 
 
@@ -108,9 +107,10 @@ _SMALL = {
     "random_forest": {"trees": 4, "max_depth": 6},
     "adaboost": {"trees": 4},
     "gbdt": {"trees": 4},
+    "mlp": {"hidden": [4, 3], "epochs": 3},
 }
 _ALL = ["cart", "c45", "id3", "naive_bayes", *_SMALL]
-_ALL += [name for name in ("logistic_regression", "linear_regression", "mlp") if name in LEARNERS]
+_ALL += ["logistic_regression", "linear_regression"]
 _FOR_NUMBERS = {"cart", "bagging", "random_forest", "gbdt", "linear_regression", "mlp"}
 
 

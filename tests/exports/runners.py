@@ -7,6 +7,7 @@ import json
 import math
 import sqlite3
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlminer.sql.types import Kind, kind_of
@@ -148,6 +149,13 @@ class ClickHouse:
     def run(self, query):
         result = json.loads(self.session.query(query, "JSONCompact").bytes())
         return [column["name"] for column in result["meta"]], list(map(tuple, result["data"]))
+
+    @contextmanager
+    def raised_limits(self):
+        settings = ["max_query_size", "max_ast_elements", "max_expanded_ast_elements"]
+        self.session.query("SET " + ", ".join(f"{name} = 100000000" for name in settings))
+        yield
+        self.session.query("SET " + ", ".join(f"{name} = DEFAULT" for name in settings))
 
     @staticmethod
     def _name(name):

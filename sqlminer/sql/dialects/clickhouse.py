@@ -36,6 +36,7 @@ CLICKHOUSE = Dialect(
         "&": "bitAnd({0}, {1})",
         "chr": "char({0})",
         "concat": "concat",
+        "epoch": "(toUnixTimestamp64Micro(toDateTime64({0}, 6, 'UTC')) / 1e6)",
         "hour": "toHour({0})",
         "isnan": "isNaN({0})",
         "isodow": "toDayOfWeek({0})",

@@ -35,6 +35,7 @@ SNOWFLAKE = Dialect(
     | {
         "IN_UTC": "CONVERT_TIMEZONE('UTC', {0})",
         "&": "BITAND({0}, {1})",
+        "epoch": "(DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))::DOUBLE / 1000000)",
         "isnan": "({0} = 'NaN'::DOUBLE)",
         "isodow": "DAYOFWEEKISO({0})",
     },
@@ -62,6 +63,7 @@ BIGQUERY = Dialect(
     functions=_STANDARD_FUNCTIONS
     | {
         "IN_UTC": "DATETIME({0}, 'UTC')",
+        "epoch": "(UNIX_MICROS(TIMESTAMP({0}, 'UTC')) / 1e6)",
         "isnan": "is_nan",
         "isodow": "(MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1)",
     },
@@ -85,6 +87,7 @@ REDSHIFT = Dialect(
     functions=_STANDARD_FUNCTIONS
     | {
         "IN_UTC": "({0} AT TIME ZONE 'UTC')",
+        "epoch": "(DATEDIFF(MICROSECOND, TIMESTAMP '1970-01-01', CAST({0} AS TIMESTAMP)) / 1e6::float8)",
         "exp": "EXP(GREATEST({0}, -600))",
         "isnan": "({0} = 'NaN'::float8)",
         "isodow": "((EXTRACT(DOW FROM {0}) + 6) % 7 + 1)",
@@ -109,6 +112,7 @@ TRINO = Dialect(
     | {
         "IN_UTC": "({0} AT TIME ZONE 'UTC')",
         "&": "BITWISE_AND({0}, {1})",
+        "epoch": "TO_UNIXTIME(WITH_TIMEZONE(CAST({0} AS TIMESTAMP(6)), 'UTC'))",
         "isnan": "is_nan",
         "isodow": "day_of_week",
     },
@@ -130,6 +134,7 @@ SQL_SERVER = Dialect(
     | {
         "IN_UTC": "({0} AT TIME ZONE 'UTC')",
         "chr": "nchar",
+        "epoch": "(DATEDIFF_BIG(MICROSECOND, CAST('1970-01-01' AS DATETIME2), CAST({0} AS DATETIME2)) / 1e6)",
         "exp": "EXP(GREATEST({0}, -600))",
         "hour": "DATEPART(HOUR, {0})",
         # The weekday's number depends on SET DATEFIRST. This day was a Monday.

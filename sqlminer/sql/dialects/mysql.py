@@ -33,6 +33,7 @@ MYSQL = Dialect(
         "&": "({0} & {1})",
         "chr": "CHAR({0} USING utf8mb4)",
         "concat": "concat",
+        "epoch": "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) / 1e6)",
         "hour": "hour",
         "isodow": "(WEEKDAY({0}) + 1)",
         "month": "month",

@@ -22,6 +22,7 @@ SQLITE = Dialect(
         "IN_UTC": "{0}",
         "&": "({0} & {1})",
         "chr": "char",
+        "epoch": "((STRFTIME('%s', SUBSTR({0}, 1, 19)) * 1000000 + SUBSTR(SUBSTR({0}, 21) || '000000', 1, 6)) / 1e6)",
         "greatest": "max",
         "hour": "CAST(SUBSTR({0}, 12, 2) AS INTEGER)",
         "isodow": "((STRFTIME('%w', SUBSTR({0}, 1, 10)) + 6) % 7 + 1)",
