@@ -23,9 +23,7 @@ def rewritten(query, dialect):
     for collated in list(tree.find_all(exp.Collate)):  # DuckDB compares code points as it is
         collated.replace(collated.this)
     for added in list(tree.find_all(exp.Add))[::-1]:  # SQL Server joins text with +
-        if isinstance(added.right, exp.National) or isinstance(
-            added.left, exp.National | exp.DPipe
-        ):
+        if added.find(exp.National) and not added.find(exp.Case):
             added.replace(exp.DPipe(this=added.left, expression=added.right))
     return tree.sql("duckdb").replace("INNER JOIN LATERAL", "CROSS JOIN LATERAL")
 
@@ -50,6 +48,8 @@ def test_databricks_gets_the_sql_that_is_run_on_spark():
     ],
 )
 def test_read_back_by_sqlglot_it_gives_the_same_outputs(subtests, dialect, case):
+    if (dialect, case) == ("sqlserver", "nan and infinities"):
+        pytest.skip("SQL Server cannot hold them")
     con, models = trained(case)
     for algorithm in sorted(models.keys() - {"id3", "bagging", "adaboost"}):
         with subtests.test(algorithm):

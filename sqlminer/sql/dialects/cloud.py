@@ -129,7 +129,7 @@ SQL_SERVER = Dialect(
     types=_STANDARD_TYPES
     | dict.fromkeys(("VARCHAR", "UUID"), "NVARCHAR(MAX)")
     | dict.fromkeys(TIMESTAMPS, "DATETIME2")
-    | {"BOOLEAN": "BIT", "DOUBLE": "FLOAT", _INSTANT: "DATETIMEOFFSET"},
+    | {"BOOLEAN": "BIT", _INSTANT: "DATETIMEOFFSET"},
     functions=STANDARD_FUNCTIONS
     | {
         "IN_UTC": "({0} AT TIME ZONE 'UTC')",
