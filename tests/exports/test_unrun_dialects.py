@@ -25,7 +25,11 @@ def rewritten(query, dialect):
     for added in list(tree.find_all(exp.Add))[::-1]:  # SQL Server joins text with +
         if added.find(exp.National) and not added.find(exp.Case):
             added.replace(exp.DPipe(this=added.left, expression=added.right))
-    return tree.sql("duckdb").replace("INNER JOIN LATERAL", "CROSS JOIN LATERAL")
+    return (
+        tree.sql("duckdb")
+        .replace("INNER JOIN LATERAL", "CROSS JOIN LATERAL")
+        .replace("NCHAR(", "CHR(")
+    )
 
 
 def test_databricks_gets_the_sql_that_is_run_on_spark():
