@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
+from sqlminer.data.target import Target
 from sqlminer.errors import OptionError, suggest
 from sqlminer.report.tables import frame_records, records_text
 from sqlminer.selection.cross_validation import Contender, Contest
@@ -103,20 +104,28 @@ def check_metric(metric: str | None, contenders: Sequence[Contender]) -> None:
         raise OptionError(f"There is no metric {metric!r}. {suggest(str(metric), known)}")
 
 
+def metric_for(metric: str | None, target: Target) -> str:
+    metrics = _OF_CLASSES if target.classes else _OF_NUMBERS
+    metric = metric or ("brier" if target.classes else "rmse")
+    if metric not in metrics:
+        raise OptionError(f"{metric} is not a metric of {target.task}. Use: {', '.join(metrics)}.")
+    return metric
+
+
+def as_loss(metric: str, value: float | None) -> float:
+    """Lower is better, and figures that differ only by rounding are equal."""
+    loss = float("inf") if value is None else value if metric in _LOWER_IS_BETTER else -value
+    return float(f"{loss:.12g}")
+
+
 def leaderboard(contest: Contest, metric: str | None) -> list[tuple[int, dict[str, object]]]:
     """Each contender's place in the contest and its figures, best first. Ties go to the smaller."""
     metrics = _OF_CLASSES if contest.target.classes else _OF_NUMBERS
-    metric = metric or ("brier" if contest.target.classes else "rmse")
-    if metric not in metrics:
-        raise OptionError(
-            f"{metric} is not a metric of {contest.target.task}. Use: {', '.join(metrics)}."
-        )
+    chosen = metric_for(metric, contest.target)
     results = [CrossValidation(contest, index) for index in range(len(contest.outcomes))]
 
     def rank(index: int) -> tuple[float, float]:
-        value = getattr(results[index], metric)
-        loss = float("inf") if value is None else value if metric in _LOWER_IS_BETTER else -value
-        return float(f"{loss:.12g}"), results[index].size
+        return as_loss(chosen, getattr(results[index], chosen)), results[index].size
 
     def figures(result: CrossValidation) -> dict[str, object]:
         first, *others = metrics

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from sqlminer.data.options import Label
 from sqlminer.data.target import Target
+from sqlminer.errors import OptionError
 from sqlminer.metrics import frames, summaries
 from sqlminer.metrics.figures import Figures
 from sqlminer.report.notebook import evaluation_html
@@ -88,8 +89,29 @@ class Evaluation:
         """What comes of flagging the rows whose probability is at least each threshold.
 
         `costs={actual: {predicted: cost}}` adds the cost per row. Unlisted mistakes cost 1.
+        A two-class model that was trained with costs uses those by default.
         """
+        classes, own = self._target.classes, self._target.costs
+        if costs is None and own and len(classes) == 2:
+            rows = zip(classes, own, strict=True)
+            costs = {actual: dict(zip(classes, row, strict=True)) for actual, row in rows}
         return frames.thresholds_frame(self._figures, self._target, label, costs)
+
+    def decisions(self, costs: frames.Costs | None = None) -> pd.DataFrame:
+        """The row of `thresholds` that costs least, beside flagging from 0.5, all rows and none."""
+        table = self.thresholds(costs=costs)
+        if "cost" not in table:
+            raise OptionError("Give costs, as {actual: {predicted: cost}}.")
+        places = {
+            "cheapest": int(table["cost"].argmin()),
+            "from 0.5": int((table["threshold"] >= 0.5).sum()) - 1,
+            "all rows": len(table) - 1,
+            "no rows": 0,
+        }
+        chosen = table.iloc[list(places.values())].assign(flagging=list(places))
+        chosen["threshold"] = chosen["threshold"].where(chosen["flagged"] > 0)
+        shown = ["flagging", "threshold", "flagged", "precision", "recall", "cost"]
+        return chosen[shown].reset_index(drop=True)
 
     def to_dict(self) -> dict[str, object]:
         """Plain values for JSON: the task's scalars, the classes and the confusion matrix."""

@@ -3,36 +3,52 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from sqlminer.api.displays import ModelDisplays
+from sqlminer.api.drift import Drift, watched_class
 from sqlminer.api.evaluation import Evaluation
-from sqlminer.api.exports import ModelExports
+from sqlminer.api.files import ModelFiles
 from sqlminer.api.handle import Keep
-from sqlminer.catalog.store import Entry
+from sqlminer.catalog.store import Entry, ViewRecipe
 from sqlminer.data.files import is_file_name
-from sqlminer.data.sources import SourceLike
+from sqlminer.data.options import Label
+from sqlminer.data.sources import Source, SourceLike
+from sqlminer.deploy.alarms import Limits
+from sqlminer.deploy.drift import measure_drift
+from sqlminer.deploy.nightly import KeyedScoring
 from sqlminer.deploy.objects import publish
-from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
+from sqlminer.deploy.queries import (
+    Layout,
+    kept_columns,
+    open_for_scoring,
+    open_job,
+    scoring_query,
+    view_query,
+)
 from sqlminer.deploy.score_files import write_file
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.workspace import workspace
+from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import OptionError, require_text
+from sqlminer.learners.options import parse_options
 from sqlminer.learners.training import evaluate_on
 from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.importance import importance_shares
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
 from sqlminer.report import text
 from sqlminer.report.bayes_text import tables_text
+from sqlminer.sql.expressions import to_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Model(ModelDisplays, ModelExports):
+class Model(ModelDisplays, ModelFiles):
     """Wherever rows are scored, `prefix` renames the outputs and `keep` picks the other columns."""
 
     def __init__(self, engine: Engine, entry: Entry) -> None:
@@ -102,9 +118,7 @@ class Model(ModelDisplays, ModelExports):
         """Each column's share of the impurity that the model removes."""
         import pandas as pd
 
-        removed = self._predictor.importance()
-        total = sum(removed.values()) or 1.0
-        shares = [(name, share / total) for name, share in removed.items()]
+        shares = list(importance_shares(self._predictor).items())
         return pd.DataFrame(shares, columns=["feature", "importance"])
 
     def evaluate(self, source: SourceLike | None = None) -> Evaluation:
@@ -119,6 +133,24 @@ class Model(ModelDisplays, ModelExports):
             opened = open_for_scoring(space, self._entry, source)
             return Evaluation(evaluate_on(space, self._trained, opened), self._target)
 
+    def drift(
+        self,
+        source: SourceLike,
+        period: str | None = None,
+        *,
+        label: Label | None = None,
+        **limits: float,
+    ) -> Drift:
+        """How the rows of each period, a column or an SQL expression, differ from training."""
+        checked, watched = (
+            parse_options(Limits, limits, "drift"),
+            watched_class(self._trained, label),
+        )
+        with workspace(self._engine, "Measuring drift") as space:
+            opened = open_job(space, self._entry, source)
+            measured = measure_drift(space, self._trained, opened, period, watched)
+        return Drift(measured, self._trained, watched, checked)
+
     def predict(self, source: SourceLike, *, prefix: str = "", keep: Keep = None) -> pd.DataFrame:
         """Fetches the scored rows. To leave them in the database, use `score` or `create_view`."""
         return self._fetch(source, Layout(prefix, keep))
@@ -129,7 +161,7 @@ class Model(ModelDisplays, ModelExports):
 
     def _fetch(self, source: SourceLike, layout: Layout) -> pd.DataFrame:
         with workspace(self._engine, "Scoring") as space:
-            opened = open_for_scoring(space, self._entry, source)
+            opened = open_job(space, self._entry, source)
             query = scoring_query(space, self._entry, opened, layout)
             frame = self._engine.frame(query, in_order=True)  # order ties it to a DataFrame's index
         return frame if isinstance(source, str | os.PathLike) else frame.set_axis(source.index)
@@ -139,20 +171,46 @@ class Model(ModelDisplays, ModelExports):
         source: SourceLike,
         into: str | os.PathLike[str],
         *,
+        key: Sequence[str] | str | None = None,
+        only_new: bool = False,
         replace: bool = False,
         prefix: str = "",
         keep: Keep = None,
         explain: bool = False,
     ) -> int:
-        """Writes a table or, given a Parquet or CSV path, a file. Returns the number of rows."""
+        """Writes a table or, given a Parquet or CSV path, a file. Returns the rows scored.
+
+        With a `key`, each score is stamped, and `only_new` then scores only new and changed rows.
+        """
+        if only_new and key is None:
+            raise OptionError("only_new tells rows apart by a key. Name its columns with key=.")
+        layout = Layout(prefix, keep, explain)
         with workspace(self._engine, "Scoring") as space:
-            opened = open_for_scoring(space, self._entry, source)
-            query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
+            if key is not None:
+                opened = open_for_scoring(space, self._entry, source)
+                job = KeyedScoring(space, self._entry, opened, into, key, layout)
+                return (job.score_new if only_new else job.score_all)(replace=replace)
+            opened = open_job(space, self._entry, source)
+            query = scoring_query(space, self._entry, opened, layout)
             if isinstance(into, os.PathLike) or is_file_name(require_text("into", into)):
                 return write_file(self._engine, os.fspath(into), query, opened, replace=replace)
-            return publish(
-                self._engine, self._entry, into, query, opened, view=False, replace=replace
-            )
+            return publish(self._engine, self._entry, into, query, opened, replace=replace)
+
+    def nightly_sql(
+        self,
+        source: str | os.PathLike[str],
+        into: str,
+        *,
+        key: Sequence[str] | str,
+        prefix: str = "",
+        keep: Keep = None,
+        explain: bool = False,
+    ) -> str:
+        """`score(..., only_new=True)` as a script that any DuckDB client runs."""
+        with workspace(self._engine, "Writing SQL") as space:
+            opened = open_for_scoring(space, self._entry, source).pinned()
+            layout = Layout(prefix, keep, explain)
+            return KeyedScoring(space, self._entry, opened, into, key, layout).script()
 
     def create_view(
         self,
@@ -167,14 +225,28 @@ class Model(ModelDisplays, ModelExports):
         with workspace(self._engine, "Creating the view") as space:
             opened = open_for_scoring(space, self._entry, source).pinned()
             # Listed, so that a column added to the source later cannot shadow an output.
-            keep = [column.name for column in opened.columns] if keep is None else keep
-            query = scoring_query(space, self._entry, opened, Layout(prefix, keep, explain))
-            publish(self._engine, self._entry, name, query, opened, view=True, replace=replace)
+            kept = tuple(kept_columns(opened, keep))
+            recipe = ViewRecipe(
+                "scores", to_text(opened.query), opened.label, prefix, kept, explain
+            )
+            self._publish_view(space, name, recipe, opened, replace=replace)
 
     def create_rules_view(self, name: str, *, replace: bool = False) -> None:
-        query = rules_query(self._tree)
-        publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
+        with workspace(self._engine, "Creating the view") as space:
+            self._publish_view(space, name, ViewRecipe("rules"), None, replace=replace)
 
     def create_tables_view(self, name: str, *, replace: bool = False) -> None:
-        query = tables_query(self._bayes)
-        publish(self._engine, self._entry, name, query, None, view=True, replace=replace)
+        with workspace(self._engine, "Creating the view") as space:
+            self._publish_view(space, name, ViewRecipe("tables"), None, replace=replace)
+
+    def _publish_view(
+        self,
+        space: Workspace,
+        name: str,
+        recipe: ViewRecipe,
+        source: Source | None,
+        *,
+        replace: bool,
+    ) -> None:
+        query = view_query(space, self._entry, recipe)
+        publish(self._engine, self._entry, name, query, source, replace=replace, recipe=recipe)

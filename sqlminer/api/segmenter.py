@@ -12,7 +12,6 @@ from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.deploy.objects import drop_segmenter, publish_as, segmenter_maker
 from sqlminer.deploy.score_files import write_file
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import find_relation, list_relations
 from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
 from sqlminer.segmentation.model import WordModel
@@ -130,7 +129,7 @@ class Segmenter:
 
     def _open(self, space: Workspace, source: SourceLike, column: str) -> Source:
         model = self.word_model
-        if not find_relation(list_relations(self._engine), (*model.schema, model.stem + "_words")):
+        if not self._engine.relations().find((*model.schema, model.stem + "_words")):
             raise CatalogError("This segmenter's tables have been dropped. Train it again.")
         return _open_text(space, source, column)
 

@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Self
-
-import duckdb
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlminer.api.cross_validation import CrossValidation, Tuning, check_metric, leaderboard
 from sqlminer.api.model import Model
+from sqlminer.api.model_files import load_file
+from sqlminer.api.scripts import ScriptRun
 from sqlminer.api.segmenter import Segmenter, SegmenterCalls
+from sqlminer.api.versions import VersionCalls
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike, open_source
-from sqlminer.deploy.objects import drop_model
-from sqlminer.engines.engine import Engine
-from sqlminer.engines.workspace import workspace
+from sqlminer.deploy.versions import drop_model, store
+from sqlminer.engines.engine import Engine, Table
+from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import OptionError, require_text
+from sqlminer.learners.fitted import Trained
 from sqlminer.learners.ranking import rank_features
 from sqlminer.learners.training import train
 from sqlminer.selection.contenders import contender, grid_points, to_compare
 from sqlminer.selection.cross_validation import Contender, Contest, run_contest
 from sqlminer.selection.splits import parse_resampling
+from sqlminer.sql.expressions import Expr
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Warehouse(SegmenterCalls):
+class Warehouse(VersionCalls, SegmenterCalls):
     def __init__(self, engine: Engine, *, owns_connection: bool) -> None:
         self._engine = engine
         self._owns_connection = owns_connection
 
     @property
-    def connection(self) -> duckdb.DuckDBPyConnection:
+    def connection(self) -> Any:
         """For your own SQL."""
         return self._engine.connection
 
@@ -46,11 +52,43 @@ class Warehouse(SegmenterCalls):
         **options: object,
     ) -> Model:
         """Trains a model. With a `name` it is stored, as that name's next and live version."""
-        if name is not None:
-            Catalog(self._engine).check_can_store(name)
+        return self._train(source, target, algorithm, name, options)
+
+    def sql(self, script: str) -> pd.DataFrame | Model | None:
+        """Runs statements, among them CREATE MODEL and queries of ML.PREDICT and its kin.
+
+        Returns what the last one gives: a query's rows, a new model, or None.
+        """
+
+        def fetch(statement: Expr) -> tuple[list[str], pd.DataFrame]:
+            frame = self._engine.frame(statement)
+            return list(frame.columns), frame
+
+        last = deque(ScriptRun(self._engine, self._train, fetch).results(script), maxlen=1)
+        return last.pop() if last else None
+
+    def sql_results(self, script: str) -> Iterator[Table | Model | None]:
+        """As `sql`, a statement at a time. Rows come as their columns' names and a list of tuples."""
+
+        def fetch(statement: Expr) -> tuple[list[str], Table]:
+            table = self._engine.table(statement)
+            return table[0], table
+
+        return ScriptRun(self._engine, self._train, fetch).results(script)
+
+    def _train(
+        self,
+        source: SourceLike,
+        target: str,
+        algorithm: str,
+        name: str | None,
+        options: dict[str, object],
+    ) -> Model:
         with workspace(self._engine, "Training") as space:
-            trained = train(space, source, target, algorithm, self._resolved(options))
-        entry = Entry(trained) if name is None else Catalog(self._engine).add(name, trained)
+            if name is not None:
+                Catalog(self._engine).check_can_store(name)
+            trained = self._fit(space, source, target, algorithm, options)
+            entry = Entry(trained) if name is None else store(self._engine, name, trained)
         return Model(self._engine, entry)
 
     def cross_validate(
@@ -131,6 +169,20 @@ class Warehouse(SegmenterCalls):
         """A stored model: its live version, unless another is asked for."""
         return Model(self._engine, Catalog(self._engine).load(name, version))
 
+    def load_model(
+        self, path: str | os.PathLike[str], name: str | None = None, *, trust: bool = False
+    ) -> Model:
+        """Stores a saved model as the next, live version of `name`, by default its own name.
+
+        Without `trust`, SQL in the file is left out or refused, unless it is a plain expression.
+        """
+        with workspace(self._engine, "Loading the model") as space:
+            entry = load_file(space, Path(path).expanduser(), trust=trust)
+            if (name := entry.name if name is None else name) is not None:
+                Catalog(self._engine).check_can_store(name)
+                entry = store(self._engine, name, entry.trained)
+        return Model(self._engine, entry)
+
     def models(self, *, all_versions: bool = False) -> pd.DataFrame:
         return self._engine.frame(Catalog(self._engine).listing(all_versions=all_versions))
 
@@ -141,7 +193,18 @@ class Warehouse(SegmenterCalls):
     def close(self) -> None:
         """Leaves open a connection that was passed in."""
         if self._owns_connection:
-            self.connection.close()
+            self._engine.close()
+
+    def _fit(
+        self,
+        space: Workspace,
+        source: SourceLike,
+        target: str,
+        algorithm: str,
+        options: dict[str, object],
+    ) -> Trained:
+        with space.nested() as inner:
+            return train(inner, source, target, algorithm, self._resolved(options))
 
     def _contest(
         self,
@@ -161,7 +224,7 @@ class Warehouse(SegmenterCalls):
     def _resolved(self, options: dict[str, object]) -> dict[str, object]:
         """A model refers to its segmenter's tables, so those must be stored."""
         given = options.get("segmenter")
-        if given is None:
+        if given is None or isinstance(given, Mapping):  # a stored recipe's is resolved already
             return options
         segmenter = (
             given

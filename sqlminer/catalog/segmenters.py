@@ -9,7 +9,6 @@ import msgspec
 
 from sqlminer.catalog.store import SCHEMA
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import find_relation, list_relations
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, OptionError, suggest
 from sqlminer.segmentation.model import GRAMS, WordModel, table_names
@@ -97,7 +96,7 @@ class Segmenters:
         return msgspec.structs.replace(model, schema=self._place)  # the file may have been renamed
 
     def _has(self, table: str) -> bool:
-        return bool(find_relation(list_relations(self._engine), (self.database, SCHEMA, table)))
+        return bool(self._engine.relations().find((self.database, SCHEMA, table)))
 
     def _render(self, template: str, **values: object) -> Expr:
         schema = qualified(self.database, SCHEMA)

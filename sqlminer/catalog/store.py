@@ -1,12 +1,20 @@
-"""Stored models, in three tables of the schema `sqlminer`. Reading never creates them."""
+"""Stored models, in four tables of the schema `sqlminer`. Reading never creates them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import msgspec
 
 from sqlminer.catalog.format import FORMAT_VERSION, decode, encode
+from sqlminer.catalog.history import Action, Change
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import Relation, find_relation, list_relations
+from sqlminer.engines.relations import Relation
 from sqlminer.errors import CatalogError, OptionError, suggest
 from sqlminer.learners.fitted import Trained
+from sqlminer.learners.reference_rows import copy_reference_rows, drop_reference_rows
 from sqlminer.sql.expressions import Expr, qualified
 from sqlminer.sql.templates import render
 
@@ -20,6 +28,25 @@ class Entry:
     trained: Trained
     name: str | None = None
     version: int | None = None
+
+
+class ViewRecipe(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What it takes to make a view again from another version."""
+
+    shows: Literal["scores", "rules", "tables"]
+    query: str = ""
+    label: str = ""
+    prefix: str = ""
+    keep: tuple[str, ...] = ()
+    explain: bool = False
+
+
+@dataclass(frozen=True)
+class Published:
+    relation: Relation
+    version: int
+    recipe: ViewRecipe | None
+    """None for a table, and for a view that format 1 recorded."""
 
 
 class Catalog:
@@ -40,47 +67,115 @@ class Catalog:
             )
 
     def add(self, name: str, trained: Trained) -> Entry:
-        with self._engine.transaction():
-            self._engine.run(self._render("create"))
-            (version,) = self._engine.row(self._render("next_version", name=name))
-            row = {"name": name, "version": version, "trained": trained}
-            self._engine.run(
-                self._render("add", format=FORMAT_VERSION, json=encode(trained), **row)
-            )
+        """Adds a version that is not live yet. Like every write, it belongs in a transaction."""
+        self._prepare()
+        # In a database of the same name, the engine refuses the schema's name alone as ambiguous.
+        place = (SCHEMA,) * (2 if self._database.lower() == SCHEMA else 1)
+        unnamed, trained = trained, copy_reference_rows(self._engine, trained, place)
+        drop_reference_rows(self._engine, unnamed)
+        (version,) = self._engine.row(self._render("next_version", name=name))
+        row = {"name": name, "version": version, "trained": trained}
+        self._engine.run(self._render("add", format=FORMAT_VERSION, json=encode(trained), **row))
         return Entry(trained, name, version)
+
+    def make_live(self, entry: Entry, action: Action, replaced: int | None) -> None:
+        self._prepare()
+        change = {"name": entry.name, "version": entry.version, "replaced": replaced}
+        self._engine.run(self._render("make_live", action=action, **change))
 
     def load(self, name: str, version: int | None = None) -> Entry:
         self.require(name)
-        found = self._engine.rows(self._render("load", name=name, version=version))
+        if version is not None and (isinstance(version, bool) or not hasattr(version, "__index__")):
+            raise OptionError(f"version={version!r} is not valid. Give a whole number.")
+        number = None if version is None else int(version)
+        found = self._engine.rows(self._render("load", name=name, version=number))
         if not found:
             raise CatalogError(
-                f"The model {name!r} has no version {version}. List the models to see."
+                f"The model {name!r} has no version {version}. List its versions to see."
             )
         ((version, format_version, text),) = found
         return Entry(decode(name, format_version, text), name, version)
 
-    def require(self, name: str) -> None:
-        names = [row[0] for row in self._engine.rows(self.listing())]
-        if name not in names:
-            raise CatalogError(f"There is no model named {name!r}. {suggest(str(name), names)}")
+    def versions(self, name: str) -> Iterator[tuple[Entry, datetime]]:
+        """Each with the time that it was stored, oldest first."""
+        self.require(name)
+        for version, created_at, *stored in self._engine.rows(self._render("versions", name=name)):
+            yield Entry(decode(name, *stored), name, version), created_at
+
+    def live_versions(self) -> dict[str, int]:
+        return dict(self._engine.rows(self._render("live_versions"))) if self._has("live") else {}
+
+    def require(self, name: str) -> int:
+        """The live version."""
+        live = self.live_versions()
+        if not isinstance(name, str) or name not in live:
+            raise CatalogError(f"There is no model named {name!r}. {suggest(str(name), live)}")
+        return live[name]
+
+    def newest(self, name: str) -> int:
+        self.require(name)
+        return int(self._engine.row(self._render("next_version", name=name))[0]) - 1
+
+    def history(self, name: str) -> list[Change]:
+        if not self._is_current():
+            return []
+        return [Change(*row) for row in self._engine.rows(self._render("history", name=name))]
 
     def listing(self, *, all_versions: bool = False) -> Expr:
-        return self._render("list", exists=self._exists(), all_versions=all_versions)
+        return self._render("list", exists=self._has("live"), all_versions=all_versions)
 
-    def record_object(self, entry: Entry, relation: Relation) -> None:
-        if self._exists():
-            self._engine.run(self._render("record_object", entry=entry, relation=relation))
+    def record_object(self, entry: Entry, relation: Relation, recipe: ViewRecipe | None) -> None:
+        if self._has("live"):
+            self._prepare()
+            text = msgspec.json.encode(recipe).decode() if recipe else None
+            kind = "view" if relation.is_view else "table"
+            self._record(entry, kind, relation.schema, relation.name, text)
 
-    def objects(self, name: str) -> list[tuple[str, ...]]:
-        """The names of the views and tables that were made from the model."""
-        rows = self._engine.rows(self._render("objects", name=name))
-        return [(self._database, schema, table) for schema, table in rows]
+    def objects(self, name: str) -> list[Published]:
+        """What stands today under the names of the views and tables made from the model."""
+        relations = self._engine.relations()
+        rows = self._engine.rows(self._render("objects", name=name, has_recipes=self._is_current()))
+        return [
+            Published(relation, version, recipe and msgspec.json.decode(recipe, type=ViewRecipe))
+            for schema, table, version, recipe in rows
+            if (relation := relations.find((self._database, schema, table)))
+        ]
+
+    def macros(self) -> dict[str, str]:
+        """The name of each model's macro."""
+        return dict(self._engine.rows(self._render("macros")))
+
+    def record_macro(self, entry: Entry, macro: str) -> None:
+        self._record(entry, "macro", SCHEMA, macro, None)
+
+    def in_schema(self, name: str) -> Expr:
+        return qualified(self._database, SCHEMA, name)
 
     def remove(self, name: str) -> None:
+        self._prepare()
+        for _, _, *stored in self._engine.rows(self._render("versions", name=name)):
+            with suppress(CatalogError):  # a version that cannot be read can still be dropped
+                drop_reference_rows(self._engine, decode(name, *stored))
         self._engine.run(self._render("remove", name=name))
 
-    def _exists(self) -> bool:
-        return bool(find_relation(list_relations(self._engine), (self._database, SCHEMA, "live")))
+    def _record(self, entry: Entry, kind: str, schema: str, name: str, recipe: str | None) -> None:
+        place = {"object_schema": schema, "object_name": name}
+        self._engine.run(
+            self._render("record_object", entry=entry, kind=kind, recipe=recipe, **place)
+        )
+
+    def _prepare(self) -> None:
+        """Creates the tables, or brings those of format 1 up to date."""
+        if not self._is_current():
+            if self._has("objects"):
+                self._engine.run(self._render("upgrade_from_1"))
+            self._engine.run(self._render("create"))
+
+    def _is_current(self) -> bool:
+        return self._has("history")
+
+    def _has(self, table: str) -> bool:
+        return self._engine.relations().find((self._database, SCHEMA, table)) is not None
 
     def _render(self, template: str, **values: object) -> Expr:
-        return render("catalog/" + template, schema=self._schema, **values)
+        return render("catalog/" + template, schema=self._schema, now=render("utc_now"), **values)

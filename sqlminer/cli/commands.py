@@ -1,6 +1,6 @@
 """The commands. Results go to stdout, messages to stderr."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +14,7 @@ from sqlminer.cli.arguments import (
     Algorithm,
     AsJson,
     Database,
+    Dialect,
     From,
     Holdout,
     Keep,
@@ -33,6 +34,8 @@ from sqlminer.errors import OptionError
 from sqlminer.report.tables import frame_records
 from sqlminer.sql.names import safe_suffixes
 from sqlminer.sql.parsing import is_query
+
+AlsoView = Annotated[str | None, Option(help="Also publish them as this view.")]
 
 
 def train(
@@ -66,33 +69,35 @@ def show(database: Database, name: Name, version: Version = None, as_json: AsJso
 def rules(
     database: Database,
     name: Name,
-    view: Annotated[str | None, Option(help="Also publish them as this view.")] = None,
+    view: AlsoView = None,
     replace: Replace = False,
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a tree's rules."""
     with stored_model(database, name, version, writes=view is not None) as model:
-        if view is not None:
-            model.create_rules_view(view, replace=replace)
-            echo(f"Created the view {view}.", err=True)
+        _publish(model.create_rules_view, view, replace)
         echo(to_json(frame_records(model.rules())) if as_json else model.rules_text())
 
 
 def tables(
     database: Database,
     name: Name,
-    view: Annotated[str | None, Option(help="Also publish them as this view.")] = None,
+    view: AlsoView = None,
     replace: Replace = False,
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the probability tables of a naive Bayes model."""
     with stored_model(database, name, version, writes=view is not None) as model:
-        if view is not None:
-            model.create_tables_view(view, replace=replace)
-            echo(f"Created the view {view}.", err=True)
+        _publish(model.create_tables_view, view, replace)
         echo(to_json(frame_records(model.tables())) if as_json else model.tables_text())
+
+
+def _publish(create_view: Callable[..., None], view: str | None, replace: bool) -> None:
+    if view is not None:
+        create_view(view, replace=replace)
+        echo(f"Created the view {view}.", err=True)
 
 
 def evaluate(
@@ -101,12 +106,22 @@ def evaluate(
     source: Annotated[
         str | None, Option("--from", help="Labelled rows. Default: the holdout.")
     ] = None,
+    costs: Annotated[
+        str | None,
+        Option(
+            metavar="JSON", help="Print the cheapest threshold for {actual: {predicted: cost}}."
+        ),
+    ] = None,
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on labelled rows."""
     with stored_model(database, name, version) as model:
-        print_result(model.evaluate(source), as_json)
+        evaluation = model.evaluate(source)
+    if costs is None:
+        print_result(evaluation, as_json)
+    else:
+        print_frame(evaluation.decisions(parse_value("costs", costs)), as_json)
 
 
 def explain(
@@ -137,24 +152,40 @@ def score(
     into: Annotated[str | None, Option(help="Write this table.")] = None,
     view: Annotated[str | None, Option(help="Create this view.")] = None,
     output: Annotated[Path | None, Option(help="Write this Parquet or CSV file.")] = None,
+    key: Annotated[
+        str | None, Option(metavar="A,B", help="Stamp each score, by these columns.")
+    ] = None,
+    only_new: Annotated[
+        bool, Option("--only-new", help="Score new and changed rows only.")
+    ] = False,
+    print_sql: Annotated[
+        bool, Option("--print-sql", help="Print the --only-new job as SQL, and do not run it.")
+    ] = False,
     replace: Replace = False,
     prefix: Prefix = "",
     keep: Keep = None,
     version: Version = None,
 ) -> None:
     """Score rows into a table, a view or a file."""
-    destination = into or output
     if [into, view, output].count(None) != 2:
         raise OptionError("Say where the scores go, with one of --into, --view and --output.")
-    layout = {"replace": replace, "prefix": prefix, "keep": parse_value("keep", keep)}
-    with stored_model(database, name, version, writes=output is None) as model:
-        if destination:
-            echo(
-                f"Wrote {model.score(source, destination, **layout):,} rows to {destination}.",
-                err=True,
+    if (key or only_new) and into is None:
+        raise OptionError("--key and --only-new keep a table up to date. Name it with --into.")
+    if print_sql and not (only_new and key and not replace):
+        raise OptionError("--print-sql needs --key and --only-new, and takes no --replace.")
+    layout = {"prefix": prefix, "keep": parse_value("keep", keep)}
+    keys = parse_value("key", key)
+    with stored_model(database, name, version, writes=output is None and not print_sql) as model:
+        if print_sql:
+            echo(model.nightly_sql(source, into or "", key=keys, **layout))
+        elif destination := into or output:
+            rows = model.score(
+                source, destination, key=keys, only_new=only_new, replace=replace, **layout
             )
+            which = "new or changed rows" if only_new else "rows"
+            echo(f"Wrote {rows:,} {which} to {destination}.", err=True)
         else:
-            model.create_view(source, view or "", **layout)
+            model.create_view(source, view or "", replace=replace, **layout)
             echo(f"Created the view {view}.", err=True)
 
 
@@ -163,21 +194,24 @@ def export(
     name: Name,
     source: Annotated[str | None, Option("--from", help="What the SELECT reads.")] = None,
     case: Annotated[bool, Option("--case", help="Print the bare CASE expression.")] = False,
-    dialect: str = "duckdb",
+    dialect: Dialect = None,
+    explain: Annotated[bool, Option("--explain", help="Add the reasons.")] = False,
+    check_limits: Annotated[bool, Option(help="Refuse SQL too large for the dialect.")] = True,
     prefix: Prefix = "",
     keep: Keep = None,
     version: Version = None,
 ) -> None:
     """Print a model as SQL."""
-    if case == (source is not None) or (case and (prefix or keep)):
+    if case == (source is not None) or (case and (prefix or keep or explain)):
         raise OptionError(
             "Give either --from, for a SELECT, or --case alone, for the bare expression."
         )
     with stored_model(database, name, version) as model:
         if source is None:
-            echo(model.to_case(dialect))
+            echo(model.to_case(dialect, check_limits=check_limits))
         else:
-            echo(model.to_sql(source, dialect, prefix=prefix, keep=parse_value("keep", keep)))
+            layout = {"prefix": prefix, "keep": parse_value("keep", keep), "explain": explain}
+            echo(model.to_sql(source, dialect, check_limits=check_limits, **layout))
 
 
 def rank(

@@ -2,12 +2,14 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 
 import typer
 
-from sqlminer.cli import commands, reporting, segmenting, selecting
+from sqlminer.cli import commands, operating, reporting, segmenting, selecting
 from sqlminer.cli.arguments import as_flags
 from sqlminer.cli.demo import demo
+from sqlminer.cli.sql import sql
 from sqlminer.errors import SqlminerError
 
 app = typer.Typer(
@@ -17,7 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, *commands.ALL, *selecting.ALL, *reporting.ALL, *segmenting.ALL):
+_COMMANDS: list[Callable[..., None]] = [demo, *commands.ALL, sql, *operating.ALL]
+_COMMANDS += [*selecting.ALL, *reporting.ALL, *segmenting.ALL]
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -19,7 +19,12 @@ class DataOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     class_weight: Literal["balanced"] | dict[str, ClassWeight] | None = None
     holdout: Share | str | None = None
     group: str | None = None
+    key: str | tuple[str, ...] = ()
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     positive: Label | None = None
     threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
     costs: dict[str, dict[str, Cost]] | tuple[tuple[Cost, ...], ...] | None = None
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return (self.key,) if isinstance(self.key, str) else self.key

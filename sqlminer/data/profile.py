@@ -45,6 +45,8 @@ class Profile:
     bins: list[Bins]
     left_out: dict[str, str]
     notes: list[str]
+    pilot: Labelled | None = None
+    """The rows that were profiled, if they are few."""
 
 
 class _Group(NamedTuple):
@@ -69,7 +71,7 @@ def profile_features(
     space.engine.progress.step("Profiling columns")
     if not data.candidates:
         return Profile([], data.left_out, [])
-    seen = _look(space, data, sampled, binning)
+    seen, pilot = _look(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
     bins, left_out, notes = [], dict(data.left_out), list[str]()
     for feature, found in zip(data.candidates, seen, strict=True):
@@ -88,12 +90,16 @@ def profile_features(
             left_out[feature.column] = reason + ", though it looks like numbers or dates" * bool(
                 note
             )
-    return Profile(bins, left_out, notes)
+    return Profile(bins, left_out, notes, pilot)
 
 
-def _look(space: Workspace, data: Dataset, sampled: Labelled, binning: Binning) -> list[_Seen]:
-    if binning.ranges is None or data.rows <= SMALL_TABLE_ROWS:
-        return _scan(space, data.training, data.rows, data.candidates, binning)
+def _look(
+    space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
+) -> tuple[list[_Seen], Labelled | None]:
+    is_small = data.rows <= SMALL_TABLE_ROWS
+    if binning.ranges is None or is_small:
+        whole = _scan(space, data.training, data.rows, data.candidates, binning)
+        return whole, data.training if is_small else None
     pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).take(
         space, data, sampled
     )
@@ -106,7 +112,7 @@ def _look(space: Workspace, data: Dataset, sampled: Labelled, binning: Binning) 
         seen |= zip(
             doubtful, _scan(space, data.training, data.rows, doubtful, binning), strict=True
         )
-    return list(seen.values())
+    return list(seen.values()), pilot
 
 
 def _scan(

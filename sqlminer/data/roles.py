@@ -31,6 +31,7 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
     group = source.column(options.group, "the group") if options.group else None
     listed = None if options.features is None else source.named(options.features, "in features")
     excluded = source.named(options.exclude, "in exclude")
+    key = source.named(options.key_columns, "in key")
     if listed is not None and (both := listed & target_columns):
         raise OptionError(f"{min(both)!r} is part of the target. Take it out of features.")
 
@@ -45,6 +46,8 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
             continue
         elif listed is None and column in (weight, group):
             left_out[column.name] = "the row weight" if column == weight else "the group"
+        elif listed is None and column.name in key:
+            left_out[column.name] = "the key"
         elif column.kind is not Kind.OTHER:
             candidates.append(column)
         elif listed is None:

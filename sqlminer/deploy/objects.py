@@ -8,12 +8,13 @@ import json
 from dataclasses import dataclass
 
 from sqlminer.catalog.segmenters import Segmenters
-from sqlminer.catalog.store import SCHEMA, Catalog, Entry
+from sqlminer.catalog.store import SCHEMA, Catalog, Entry, ViewRecipe
 from sqlminer.data.sources import Source
 from sqlminer.deploy.queries import describe, owner_mark
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import Relation, find_relation, list_relations, relations_read
+from sqlminer.engines.relations import Relation, Relations
 from sqlminer.errors import CatalogError
+from sqlminer.models.neighbours import TABLE_STEM
 from sqlminer.segmentation.model import TEMPORARY_STEM, WordModel
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -38,6 +39,10 @@ class Maker:
         return comment == self.comment if own == unnamed else comment.startswith(own)
 
 
+def model_maker(entry: Entry, detail: str = "") -> Maker:
+    return Maker("model", describe(entry) + detail, (owner_mark(entry.name), owner_mark(None)))
+
+
 def publish(
     engine: Engine,
     entry: Entry,
@@ -45,16 +50,17 @@ def publish(
     query: Expr,
     source: Source | None,
     *,
-    view: bool,
     replace: bool,
+    recipe: ViewRecipe | None = None,
+    maker: Maker | None = None,
 ) -> int:
-    """Makes a model's `query` a view or a table, and records it. Returns the rows written."""
-    maker = Maker("model", describe(entry), (owner_mark(entry.name), owner_mark(None)))
+    """Makes `query` a table or, given its recipe, a view, and records it. Returns the rows written."""
+    maker, view = maker or model_maker(entry), recipe is not None
     with engine.transaction():
         written = publish_as(engine, maker, name, query, source, view=view, replace=replace)
-        created = find_relation(list_relations(engine), split_name(name))
+        created = engine.relations().find(split_name(name))
         if created and created.in_current_database:  # a transaction can write to only one
-            Catalog(engine).record_object(entry, created)
+            Catalog(engine).record_object(entry, created, recipe)
     return written
 
 
@@ -71,18 +77,18 @@ def publish_as(
     """Makes `query` a view or a table, in one transaction. Returns the rows written."""
     parts = split_name(name)
     with engine.transaction():
-        relations = list_relations(engine)
-        read = relations_read(relations, sql.to_text(source.query)) if source else set()
+        relations = engine.relations()
+        read = relations.read_by(sql.to_text(source.query)) if source else set()
         if view:
             _check_lasting(name, query, read, relations)
-        if existing := find_relation(relations, parts):
-            _check_replaceable(existing, maker, read, replace=replace, view=view)
+        if existing := relations.find(parts):
+            check_replaceable(existing, maker, read, replace=replace, view=view)
             engine.run(render("drop", view=existing.is_view, name=existing.full_name))
         full_name = existing.full_name if existing else sql.qualified(*parts)
         written = engine.rows(render("publish", view=view, name=full_name, query=query))
         engine.run(render("comment", view=view, name=full_name, comment=maker.comment))
         if view and source:
-            _check_same_tables(list_relations(engine), parts, source)
+            _check_same_tables(engine.relations(), parts, source)
     return 0 if view else int(written[0][0])
 
 
@@ -90,20 +96,6 @@ def segmenter_maker(model: WordModel) -> Maker:
     version = f"version {model.version}, " if model.version else ""
     marks = (_segmenter_mark(model.name), _segmenter_mark(None))
     return Maker("segmenter", f"{marks[0]}{version}order {model.order}", marks)
-
-
-def drop_model(engine: Engine, name: str) -> list[str]:
-    """Drops every version and the model's views, whose names it returns. Score tables stay."""
-    catalog = Catalog(engine)
-    catalog.require(name)
-    with engine.transaction():
-        relations = list_relations(engine)
-        found = (find_relation(relations, parts) for parts in catalog.objects(name))
-        views = [each for each in found if each and each.is_view and _is_made_by(each, name)]
-        for view in views:
-            engine.run(render("drop", view=True, name=view.full_name))
-        catalog.remove(name)
-    return [view.name for view in views]
 
 
 def drop_segmenter(engine: Engine, name: str) -> list[str]:
@@ -118,7 +110,7 @@ def drop_segmenter(engine: Engine, name: str) -> list[str]:
             )
         views = [
             each
-            for each in list_relations(engine)
+            for each in engine.relations()
             if each.catalog in (segmenters.database, "temp")
             and any(stem in (each.view_sql or "") for stem in stems)
         ]
@@ -134,12 +126,20 @@ def drop_segmenter(engine: Engine, name: str) -> list[str]:
     return [view.name for view in views]
 
 
-def _check_lasting(name: str, query: Expr, read: set[Relation], relations: list[Relation]) -> None:
+def _check_lasting(name: str, query: Expr, read: set[Relation], relations: Relations) -> None:
     text = sql.to_text(query)
     if any(each.name.startswith(TEMPORARY_STEM) and each.name in text for each in relations):
         raise CatalogError(
             f"The view {name!r} would read an unnamed segmenter, and break when this connection "
             "closes. Train the segmenter with name=, or write a table with into=."
+        )
+    if any(
+        each.is_temporary and each.name.startswith(TABLE_STEM) and each.name in text
+        for each in relations
+    ):
+        raise CatalogError(
+            f"The view {name!r} would read the rows of an unnamed knn model, and break when this "
+            "connection closes. Train the model with name=, or write a table with into=."
         )
     if any(relation.is_temporary for relation in read):
         raise CatalogError(
@@ -148,14 +148,12 @@ def _check_lasting(name: str, query: Expr, read: set[Relation], relations: list[
         )
 
 
-def _check_same_tables(relations: list[Relation], view: tuple[str, ...], source: Source) -> None:
+def _check_same_tables(relations: Relations, view: tuple[str, ...], source: Source) -> None:
     """A view looks a name up beside itself first, where it may mean another table."""
-    home = find_relation(relations, view)
+    home = relations.find(view)
     for parts in tables_in(sql.to_text(source.query)):
-        beside = home and find_relation(
-            relations, (home.catalog, home.schema)[: 3 - len(parts)] + parts
-        )
-        meant = find_relation(relations, parts)
+        beside = home and relations.find((home.catalog, home.schema)[: 3 - len(parts)] + parts)
+        meant = relations.find(parts)
         if beside and meant and beside != meant:
             raise CatalogError(
                 f"In that view, {'.'.join(parts)} would mean {beside.catalog}.{beside.schema}.{beside.name}. "
@@ -163,7 +161,7 @@ def _check_same_tables(relations: list[Relation], view: tuple[str, ...], source:
             )
 
 
-def _check_replaceable(
+def check_replaceable(
     existing: Relation, maker: Maker, read: set[Relation], *, replace: bool, view: bool
 ) -> None:
     kind = "view" if existing.is_view else "table"
@@ -179,10 +177,6 @@ def _check_replaceable(
             f"A {kind} {existing.name!r} exists, and this {maker.kind} did not make it as such. "
             "Choose another name, or pass replace=True."
         )
-
-
-def _is_made_by(relation: Relation, model: str | None) -> bool:
-    return (relation.comment or "").startswith(owner_mark(model))
 
 
 def _segmenter_mark(name: str | None) -> str:

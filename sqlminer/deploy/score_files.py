@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 from sqlminer.data import files
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import sql_behind
 from sqlminer.errors import CatalogError, OptionError
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import paths_in
@@ -15,10 +14,12 @@ from sqlminer.sql.templates import render
 
 def write_file(engine: Engine, given: str, query: Expr, source: Source, *, replace: bool) -> int:
     """Returns the number of rows."""
+    engine.require_embedded("Writing a file", "Score into a table.")
     if not files.is_data_file(given) or "://" in given:
         raise OptionError(f"Cannot write {given!r}. Give a local .parquet, .csv or .tsv path.")
     path = Path(given).expanduser().absolute()
-    patterns = (pattern for text in sql_behind(engine, source.query) for pattern in paths_in(text))
+    behind = engine.relations().sql_behind(source.query)
+    patterns = (pattern for text in behind for pattern in paths_in(text))
     if any(files.would_read(pattern, path) for pattern in patterns):
         raise CatalogError(
             f"{given} is the source itself, or would become part of it. Choose another path."

@@ -126,6 +126,7 @@ def finish(
         pool.profile.notes + notes,
         [],
         scored,
+        pilot=pool.profile.pilot,
     )
 
 

@@ -7,11 +7,16 @@ from typing import Any
 from msgspec import Struct
 
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.labelled import Labelled
 from sqlminer.data.options import DataOptions
 from sqlminer.engines.workspace import Workspace
 from sqlminer.metrics.evaluation import Baseline, Figures
+from sqlminer.metrics.spreads import Reference
 from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr
+
+NOT_KEPT = "a DataFrame"
+"""In stored options, in place of validation rows that cannot be read again."""
 
 
 class Candidate(Struct, frozen=True):
@@ -46,6 +51,8 @@ class Fit:
     scored: Callable[[], tuple[Expr, Expr | None]] | None
     """Gives the scored training rows more cheaply than a full pass would, and any out-of-bag ones."""
     leaderboard: tuple[Standing, ...] = ()
+    pilot: Labelled | None = None
+    """Training rows that are at hand, which spare the counts for drift a scan of the source."""
 
 
 @dataclass(frozen=True)
@@ -71,3 +78,14 @@ class Trained(Struct, frozen=True, kw_only=True):
     out_of_bag: Figures | None = None
     pruning_path: tuple[Candidate, ...]
     leaderboard: tuple[Standing, ...] = ()
+    origin: str | None = None
+    """The source in full, if it can be read again. `source` is only its label."""
+    first_group_held_out: int | None = None
+    reference: Reference | None = None
+
+    @property
+    def fairest_figures(self) -> tuple[str, Figures]:
+        """Those on rows that the model had not seen, if it has any, and which rows they are."""
+        if self.holdout:
+            return "holdout", self.holdout
+        return ("out-of-bag", self.out_of_bag) if self.out_of_bag else ("training", self.training)

@@ -129,4 +129,5 @@ def finish(
         notes = [*notes, "The training figures are of a sample."]
     scored = scored_sample(space, data, model, measured, encoder.sampled)
     profile = encoder.profile
-    return Fit(model, baseline_of(space, data), profile.left_out, profile.notes + notes, [], scored)
+    baseline, notes = baseline_of(space, data), profile.notes + notes
+    return Fit(model, baseline, profile.left_out, notes, [], scored, pilot=profile.pilot)

@@ -47,7 +47,8 @@ def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> F
         )
     if not counts.sample.is_whole:
         notes.append("The training figures are of a sample.")
-    return Fit(model, data.class_shares, counts.profile.left_out, notes, [], lambda: (scored, None))
+    left_out, pilot = counts.profile.left_out, counts.profile.pilot
+    return Fit(model, data.class_shares, left_out, notes, [], lambda: (scored, None), pilot=pilot)
 
 
 def fit_bayes_folds(

@@ -1,25 +1,31 @@
 """From a source and options to a trained model with its quality figures."""
 
+import os
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 
+from sqlminer.data import files
 from sqlminer.data.dataset import Dataset, prepare
 from sqlminer.data.labelled import Labelled, take_census
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
-from sqlminer.learners.fitted import Fit, Trained
+from sqlminer.learners.fitted import NOT_KEPT, Fit, Trained
+from sqlminer.learners.holdouts import first_group_held_out, key_condition
 from sqlminer.learners.judging import scored_as
 from sqlminer.learners.options import parse_options
+from sqlminer.learners.reference_counts import count_reference
 from sqlminer.learners.reference_rows import TEMPORARY, copy_reference_rows
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.metrics.scored import labelled_for
 from sqlminer.models.predictor import Predictor
-from sqlminer.sql.expressions import Expr
+from sqlminer.sql.expressions import Expr, to_text
+from sqlminer.sql.parsing import is_query, replace_paths
 
 _ALMOST_PERFECT_AUC = 0.95
 _ALMOST_PERFECT_R2 = 0.95
@@ -34,8 +40,11 @@ def train(
 ) -> Trained:
     learner = find_learner(algorithm)
     options = parse_options(learner.options, given, algorithm)
-    data = prepare(space, open_source(space, source), target, options)
-    fit = learner.fit(space, data, options)
+    opened = open_source(space, source)
+    by_key = key_condition(opened, options)
+    dealing = msgspec.structs.replace(options, holdout=to_text(by_key)) if by_key else options
+    data = prepare(space, opened, target, dealing)
+    fit = learner.fit(space, data, dealing)
 
     space.engine.progress.step("Measuring quality")
     scored, unbagged = (
@@ -67,6 +76,9 @@ def train(
         out_of_bag=out_of_bag if out_of_bag and out_of_bag.rows else None,
         pruning_path=tuple(fit.path),
         leaderboard=fit.leaderboard,
+        origin=opened.label if opened.relation else _origin(source),
+        first_group_held_out=first_group_held_out(space.engine, data),
+        reference=count_reference(space, data, fit, scored),
     )
     return copy_reference_rows(space.engine, trained, TEMPORARY)
 
@@ -140,10 +152,21 @@ def _skips(data: Dataset) -> list[str]:
     return [f"Skipped {rows:,} rows with {cause}." for cause, rows in skipped.items() if rows]
 
 
+def _origin(source: SourceLike) -> str | None:
+    """Paths are absolute, since a later run may start in another folder."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    text = os.fspath(source).strip()
+    if isinstance(source, str) and is_query(text):
+        return replace_paths(text, files.absolute_if_file)
+    path = Path(text).expanduser().absolute()
+    return str(path) if path.is_dir() else files.absolute_if_file(text) or text
+
+
 def _storable(options: DataOptions) -> dict[str, object]:
     """A DataFrame given as validation rows is named, never stored."""
     stored: dict[str, object] = msgspec.to_builtins(
         options,
-        enc_hook=lambda value: str(value) if hasattr(value, "__fspath__") else "a DataFrame",
+        enc_hook=lambda value: str(value) if hasattr(value, "__fspath__") else NOT_KEPT,
     )
     return stored

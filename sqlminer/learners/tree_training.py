@@ -72,6 +72,7 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
         scored=(lambda: (scored_leaves(tree, root, counted), None))
         if every_row_has_a_rule
         else None,
+        pilot=profile.pilot,
     )
 
 

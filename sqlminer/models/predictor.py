@@ -12,7 +12,7 @@ from sqlminer.models.neighbours_sql import neighbour_scoring
 from sqlminer.models.network import Network
 from sqlminer.models.network_sql import network_scoring
 from sqlminer.models.rules import rule_text, rules_of
-from sqlminer.models.scoring import Inputs, Scoring
+from sqlminer.models.scoring import Inputs, Scoring, reading_once
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import tree_scoring
 from sqlminer.sql import expressions as sql
@@ -34,6 +34,14 @@ def scoring_of(
 
     A view needs no order of rows, and some models are quicker to filter without it.
     """
+    return reading_once(
+        inputs, prefix, lambda read: _scoring_of(predictor, read, prefix, explain, in_order)
+    )
+
+
+def _scoring_of(
+    predictor: Predictor, inputs: Inputs, prefix: str, explain: bool, in_order: bool
+) -> Scoring:
     if isinstance(predictor, Network):
         return network_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, Neighbours):

@@ -21,6 +21,7 @@ _SHARED = (
     "weight",
     "holdout",
     "group",
+    "key",
     "seed",
     "positive",
 )

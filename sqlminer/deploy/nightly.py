@@ -1,0 +1,205 @@
+"""Keeps a table of scores by key, and scores only the rows that are new or have changed.
+
+Each score carries a hash of the values that it came from. The table is thus the job's only state,
+and one statement changes it, so a run can die at any moment and be run again.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+
+from sqlminer.catalog.store import Entry
+from sqlminer.data.files import is_file_name
+from sqlminer.data.sources import Source
+from sqlminer.deploy.macros import query_as_text
+from sqlminer.deploy.objects import check_replaceable, model_maker, publish
+from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
+from sqlminer.engines.relations import Relation
+from sqlminer.engines.workspace import Workspace
+from sqlminer.errors import CatalogError, DataError, OptionError
+from sqlminer.models.conditions import printable
+from sqlminer.models.predictor import check_job
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.parsing import split_name
+from sqlminer.sql.templates import render
+
+_BAD_KEYS_SHOWN = 5
+_REBUILD = "To start it afresh, score once without only_new. To keep it, choose another name."
+
+
+class KeyedScoring:
+    def __init__(
+        self,
+        space: Workspace,
+        entry: Entry,
+        source: Source,
+        into: str | os.PathLike[str],
+        key: Sequence[str] | str,
+        layout: Layout,
+    ) -> None:
+        if not isinstance(into, str) or is_file_name(into):
+            raise OptionError(f"Scores by key go into a table, and {str(into)!r} is not one.")
+        self._space, self._engine = space, space.engine
+        self._entry, self._source, self._into = entry, source, into
+        self._key = _key_columns(source, key)
+        kept = kept_columns(source, layout.keep)
+        kept = [name for name in self._key if name not in kept] + kept
+        self._layout = Layout(layout.prefix, kept, layout.explain, in_order=False)
+        # Not only the features that this version tests, so that a promotion changes no hash.
+        features = (source.find(feature.column) for feature in entry.trained.predictor.features)
+        self._watched = [*map(sql.column, sorted({*kept, *(c.name for c in features if c)}))]
+        self._keys = [*map(sql.column, self._key)]
+        self._row_hash = render("deploy/row_hash", columns=self._watched)
+        self._ending = ", by key " + json.dumps(sorted(self._key), ensure_ascii=False)
+        self._maker = model_maker(entry, self._ending)
+
+    def score_all(self, *, replace: bool) -> int:
+        with self._engine.transaction():
+            self._check_keys()
+            check_job(self._engine, self._entry.trained.predictor, self._source.query)
+            query = self._scored(self._source.query)
+            place = self._entry, self._into, query, self._source
+            return publish(self._engine, *place, replace=replace, maker=self._maker)
+
+    def score_new(self, *, replace: bool) -> int:
+        """Returns the rows scored. With none, the model is neither written as SQL nor planned."""
+        with self._engine.transaction():
+            table = self._own_table(replace=replace)
+            if table is None:
+                return self.score_all(replace=replace)
+            self._check_keys()
+            pending = self._space.store(self._unscored(table.full_name))
+            if count := self._space.rows_in(pending):
+                rows = render("select", table=pending)
+                check_job(self._engine, self._entry.trained.predictor, rows)
+                scored = self._scored(rows)
+                self._engine.run(self._merge(table.full_name, scored, self._fitting(table, scored)))
+                self._engine.run(
+                    render("comment", view=False, name=table.full_name, comment=self._maker.comment)
+                )
+            return count
+
+    def script(self) -> str:
+        """`score_new` as statements for DuckDB alone."""
+        self._engine.require_embedded("A job as plain SQL", "Run score with only_new from cron.")
+        if self._entry.name is None:
+            raise OptionError("A job as plain SQL is for a stored model. Train it with name=.")
+        if any(each.is_temporary for each in self._read()):
+            raise CatalogError(
+                "The script would read a DataFrame or a temporary table, which another connection "
+                "cannot see. Save the rows as a table first."
+            )
+        existing, everything = self._own_table(replace=False), self._scored(self._source.query)
+        columns = self._engine.columns(everything)
+        if existing:
+            self._fitting(existing, everything)
+        table = existing.lasting_name if existing else sql.qualified(*split_name(self._into))
+        pending = sql.qualified("temp", "main", "sqlminer_unscored")
+        scored = render(
+            "deploy/if_unscored",
+            scored=query_as_text(self._scored(render("select", table=pending))),
+            nothing=query_as_text(render("select", table=table, where=sql.boolean(False))),
+        )
+        job = render(
+            "deploy/nightly_job",
+            header=sql.verbatim(describe(self._entry)),
+            complaint=f"The key {', '.join(self._key)} is NULL or on several rows: ",
+            keys=self._keys,
+            bad_keys=self._bad_keys(),
+            table=table,
+            definitions=[(sql.identifier(c.name), sql.verbatim(c.type)) for c in columns],
+            pending=pending,
+            unscored=self._unscored(table),
+            merge=self._merge(table, scored, [column.name for column in columns]),
+            comment=self._maker.comment,
+        )
+        return sql.to_text(job)
+
+    def _scored(self, rows: Expr) -> Expr:
+        version = sql.number(self._entry.version) if self._entry.version else sql.null()
+        stamps = {
+            "model_version": sql.cast(version, "INTEGER"),
+            "scored_at": render("utc_now"),
+            "row_hash": self._row_hash,
+        }
+        return scoring_query(
+            self._space, self._entry, self._source, self._layout, rows=rows, stamps=stamps
+        )
+
+    def _unscored(self, table: Expr) -> Expr:
+        return render(
+            "deploy/unscored",
+            rows=self._source.query,
+            columns=self._watched,
+            row_hash=self._row_hash,
+            stamp=sql.column(self._stamp),
+            table=table,
+            keys=self._keys,
+        )
+
+    def _merge(self, table: Expr, scored: Expr, names: Sequence[str]) -> Expr:
+        columns = [*map(sql.column, names)]
+        return render(
+            "deploy/merge_scores", table=table, scored=scored, keys=self._keys, columns=columns
+        )
+
+    @property
+    def _stamp(self) -> str:
+        return self._layout.prefix + "row_hash"
+
+    def _own_table(self, *, replace: bool) -> Relation | None:
+        """The table that earlier runs wrote, or None if this run is to make it."""
+        found = self._engine.relations().find(split_name(self._into))
+        if found is None:
+            return None
+        check_replaceable(found, self._maker, self._read(), replace=replace, view=False)
+        if found.is_view or not self._maker.may_replace(found):
+            return None
+        names = {c.name for c in self._engine.columns(render("select", table=found.full_name))}
+        if not (found.comment or "").endswith(self._ending) or self._stamp not in names:
+            raise CatalogError(
+                f"The table {found.name!r} was not scored with this key and prefix. {_REBUILD}"
+            )
+        return found
+
+    def _read(self) -> set[Relation]:
+        return self._engine.relations().read_by(sql.to_text(self._source.query))
+
+    def _fitting(self, table: Relation, scored: Expr) -> list[str]:
+        """The names of the columns, if the table has the same ones."""
+        held = set(self._engine.columns(render("select", table=table.full_name)))
+        columns = self._engine.columns(scored)
+        if differing := sorted({column.name for column in held ^ set(columns)}):
+            raise CatalogError(
+                f"The new scores do not fit the table {table.name!r}: they differ in the columns "
+                f"{', '.join(differing)}. {_REBUILD}"
+            )
+        return [column.name for column in columns]
+
+    def _bad_keys(self) -> Expr:
+        rows = self._source.query
+        return render("deploy/bad_keys", rows=rows, keys=self._keys, most=_BAD_KEYS_SHOWN)
+
+    def _check_keys(self) -> None:
+        found = self._engine.rows(self._bad_keys())
+        if not found:
+            return
+        examples = [
+            f"{', '.join('NULL' if value is None else printable(value) for value in values)} "
+            f"({rows:,} {'row' if rows == 1 else 'rows'})"
+            for *values, rows, _ in found
+        ]
+        if others := found[0][-1] - len(found):
+            examples.append(f"and {others:,} more")
+        raise DataError(
+            f"The key {', '.join(self._key)} is NULL or on several rows of {self._source.label}: "
+            f"{'; '.join(examples)}. Nothing was scored. Fix those rows, or add a column to the key."
+        )
+
+
+def _key_columns(source: Source, key: Sequence[str] | str) -> list[str]:
+    if not isinstance(key, str | list | tuple) or not key:
+        raise OptionError(f"key={key!r} is not valid. Give a column, or a list of columns.")
+    names = [key] if isinstance(key, str) else key
+    return list(dict.fromkeys(source.column(name, "the key").name for name in names))

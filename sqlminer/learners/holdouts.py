@@ -1,0 +1,61 @@
+"""Holdouts that can be found again among later rows: by condition, by key or by group.
+
+A plain share is dealt by each row's rank and values, which change as a table grows.
+"""
+
+import re
+
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.options import DataOptions
+from sqlminer.data.sources import Source
+from sqlminer.engines.engine import Engine
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.parsing import parse_expression
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import as_text
+
+_HEX_DIGITS = 8
+_RANDOM = re.compile(r"\b(rand(om)?|gen_random_uuid|uuid(v\d)?|nextval)\W*\(", re.I)
+
+
+def is_repeatable(options: DataOptions) -> bool:
+    if isinstance(options.holdout, str):
+        return not _RANDOM.search(options.holdout)
+    return options.holdout is not None and bool(options.key or options.group)
+
+
+def key_condition(source: Source, options: DataOptions) -> Expr | None:
+    """A share of the keys. MD5, since every engine and every release agrees on it."""
+    if not isinstance(options.holdout, float) or options.group or not options.key:
+        return None
+    parts = [sql.text(str(options.seed))]
+    for name in options.key_columns:
+        column = source.column(name, "the key")
+        parts += [sql.text(" "), as_text(sql.column(column.name), column.type)]
+    limit = format(int(options.holdout * 16**_HEX_DIGITS), f"0{_HEX_DIGITS}x")
+    return sql.greater(sql.text(limit), sql.call("md5", sql.call("concat", *parts)))
+
+
+def first_group_held_out(engine: Engine, data: Dataset) -> int | None:
+    """No group from this place on in the shuffle was trained on."""
+    if data.holdout is None or not data.options.group:
+        return None
+    first = sql.call("min", _shuffle(sql.column("g"), data.options))
+    return int(engine.row(render("select", columns=first, query=data.holdout.query))[0])
+
+
+def never_trained_on(source: Source, options: DataOptions, first_group: int | None) -> Expr | None:
+    """True only on rows that a model with these options has not seen, whenever they came."""
+    if not is_repeatable(options):
+        return None
+    if isinstance(options.holdout, str):
+        return parse_expression(options.holdout, "holdout").sql
+    if options.group and first_group is not None:
+        group = sql.column(source.column(options.group, "the group").name)
+        return sql.at_most(sql.number(first_group), _shuffle(group, options))
+    return key_condition(source, options)
+
+
+def _shuffle(group: Expr, options: DataOptions) -> Expr:
+    return render("group_shuffle", group=group, seed=options.seed)
