@@ -13,6 +13,7 @@ from benchmarks.tables import orders
 from benchmarks.timing import Contender, race
 
 _MOST_EPOCHS = 30
+_MOST_CATEGORIES = 255
 
 
 class Encoded:
@@ -22,7 +23,10 @@ class Encoded:
         self._con, self._target, self._dense = con, target, dense
         frame = export(con, query)
         self.labels = frame.pop(target).to_numpy()
-        self._categories = {n: frame[n].cat.categories for n in frame.select_dtypes("category")}
+        self._categories = {
+            name: frame[name].value_counts().index[:_MOST_CATEGORIES].astype(str)
+            for name in frame.select_dtypes("category")
+        }
         head = frame.drop(columns=list(self._categories)).head(200_000)
         self._scales = {n: (head[n].mean(), head[n].std(ddof=0)) for n in head}
         self._flagged = [n for n in head if head[n].isna().any()]
@@ -40,10 +44,9 @@ class Encoded:
         ] + [frame[name].isna().to_numpy(np.float32) for name in self._flagged]
         slots, width = [], len(columns)
         for name, categories in self._categories.items():
-            slots.append(
-                frame[name].cat.set_categories(categories).cat.codes.to_numpy(np.int32) + width
-            )
-            width += len(categories)
+            codes = frame[name].cat.set_categories(categories).cat.codes.to_numpy(np.int32)
+            slots.append(codes + (width + 1))  # all other values have the code -1
+            width += len(categories) + 1
         rows = len(frame)
         places = np.column_stack(
             [*(np.full(rows, i, np.int32) for i in range(len(columns))), *slots]

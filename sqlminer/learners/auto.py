@@ -36,13 +36,13 @@ _FINISHING = 0.06  # of the limit, for measuring and storing the winner
 
 # Quick ones come first, so that a short limit still has a result, and then the likeliest to win.
 _ENTRANTS: tuple[tuple[str, dict[str, object]], ...] = (
-    ("logistic_regression", {}),
-    ("linear_regression", {}),
     ("cart", {}),
+    ("linear_regression", {}),
+    ("logistic_regression", {"tolerance": 1e-6}),
     ("gbdt", {}),
     ("mlp", {}),
     ("naive_bayes", {}),
-    ("logistic_regression", {"l2": 0.05}),
+    ("logistic_regression", {"l2": 0.05, "tolerance": 1e-6}),
     ("random_forest", {}),
     ("knn", {"weights": "distance"}),
     ("gbdt", {"max_depth": 3}),
@@ -183,9 +183,8 @@ def _entrants(
                 raise OptionError(
                     f"auto cannot try {name!r} on this target. {suggest(name, known)}"
                 )
-        listed += [
-            (name, {}) for name in dict.fromkeys(options.algorithms) if (name, {}) not in listed
-        ]
+        usual = {name for name, _ in listed}
+        listed += [(name, {}) for name in dict.fromkeys(options.algorithms) if name not in usual]
         listed = [entry for entry in listed if entry[0] in options.algorithms]
     shared = msgspec.structs.asdict(options)
     shared = {name: shared[name] for name in DataOptions.__struct_fields__}
