@@ -3,62 +3,110 @@
 DuckDB's own detection reads 01/02/24 as the year 1, and rounds long identifiers to doubles.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
+from sqlminer.data.csv_layout import Layout, find_layout
+from sqlminer.data.csv_spellings import FORMS, Spelling, local_spellings, plain_type
 from sqlminer.engines.engine import Engine
+from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import comparable_type
+from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of
 
 # Missing in a column of numbers or dates. In a text column they stay text: NA is also Namibia.
 _MISSING_MARKS = ["", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "None", "\\N", "?", "-"]
 
-_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
-_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
-_SPELLINGS = {
-    "BIGINT": r"[+-]?(0|[1-9]\d{0,17})",
-    "DOUBLE": r"(?i)[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]\d+|inf|infinity|nan)",
-    "BOOLEAN": r"(?i)true|false",
-    "DATE": _DAY,
-    "TIMESTAMP": rf"{_DAY}[ T]{_CLOCK}",
-    "TIMESTAMPTZ": rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)",
-    "TIME": _CLOCK,
-}
-_MIXTURES: dict[tuple[str, ...], str] = {
-    ("BIGINT", "DOUBLE"): "DOUBLE",
-    ("DATE", "TIMESTAMP"): "TIMESTAMP",
-}
 
-
-def csv_query(engine: Engine, path: str, expected: Mapping[str, str]) -> Expr:
-    rows = render("read_csv", path=path)
-    names = [column.name for column in engine.columns(rows)]
-    patterns = list(_SPELLINGS.values())
-    found = engine.row(
-        render("csv_spellings", rows=rows, names=names, patterns=patterns, missing=_MISSING_MARKS)
-    )
+def csv_query(
+    engine: Engine, path: str, expected: Mapping[str, str], as_written: Container[str] = ()
+) -> Expr:
+    """`expected` are a model's types. Columns `as_written` are read by no local custom."""
+    layout = find_layout(engine, path)
+    forms = _forms(engine, layout)
+    _check_no_totals(engine, path, layout, forms)
     known = {name.casefold(): comparable_type(type_name) for name, type_name in expected.items()}
+    fits = _local_fits(engine, layout, [name for name in forms if _may_be_local(forms[name])])
+    customs = {
+        next(iter(readings.values())).custom for readings in fits.values() if len(readings) == 1
+    }
+    customs -= {"either"}
+    if any("DOUBLE" in found for found in forms.values()):
+        customs.add("decimal point")
+
     columns = []
-    for name, bits in zip(names, found, strict=True):
-        type_name = _type_of(bits or 0)
+    for name, found in forms.items():
+        wanted, type_name = known.get(name.casefold()), plain_type(found)
         # The model knows better that 1 is a code, and what an empty column should hold.
-        wanted = known.get(name.casefold(), type_name)
-        columns.append(
-            sql.alias(_typed(name, wanted if wanted == "VARCHAR" or not bits else type_name), name)
-        )
-    blank_row = sql.all_of([sql.is_null(sql.column(name)) for name in names])
-    return render("read_csv", path=path, columns=columns, blank_row=blank_row)
+        if wanted and (wanted == "VARCHAR" or not found):
+            type_name = wanted
+        value = _typed(name, type_name)
+        # In scoring, a column that is only carried along keeps its text.
+        is_read = wanted not in (None, "VARCHAR") if known else name not in as_written
+        if is_read and (readings := list(fits.get(name, {}).values())):
+            fitting = (
+                readings if len(readings) == 1 else [s for s in readings if s.custom in customs]
+            )
+            if len(fitting) == 1:
+                value = fitting[0].read(_value(name))
+            elif kind_of(wanted) is Kind.INTEGER if wanted else "BIGINT" in found:
+                value = _typed(name, "VARCHAR")  # such as 937 beside 1.841, to be refused by name
+        columns.append(sql.alias(value, name))
+    return render("select", columns=columns, query=layout.rows)
 
 
-def _type_of(bits: int) -> str:
-    types = tuple(name for bit, name in enumerate([*_SPELLINGS, "VARCHAR"]) if bits >> bit & 1)
-    return types[0] if len(types) == 1 else _MIXTURES.get(types, "VARCHAR")
+def _forms(engine: Engine, layout: Layout) -> dict[str, set[str]]:
+    """The forms that each column's values have."""
+    shape = {"names": layout.names, "patterns": list(FORMS.values()), "missing": _MISSING_MARKS}
+    found = engine.row(render("csv/spellings", rows=layout.rows, **shape))
+    return {
+        name: {form for bit, form in enumerate([*FORMS, "text"]) if (bits or 0) >> bit & 1}
+        for name, bits in zip(layout.names, found, strict=True)
+    }
+
+
+def _may_be_local(forms: set[str]) -> bool:
+    if "local" in forms:
+        return forms <= {"local", "BIGINT", "DOUBLE", "thousands"}
+    return "thousands" in forms and forms <= {"thousands", "BIGINT"}
+
+
+def _local_fits(engine: Engine, layout: Layout, names: list[str]) -> dict[str, dict[int, Spelling]]:
+    """For each column, the different ways to read all of it, by a digest of what they give."""
+    tried = [(name, spelling) for name in names for spelling in local_spellings()]
+    readings = [(_value(name), spelling.read(_value(name))) for name, spelling in tried]
+    digests = engine.row(render("csv/fits", rows=layout.rows, readings=readings)) if tried else ()
+    fits: dict[str, dict[int, Spelling]] = {name: {} for name in names}
+    taken = set()
+    for (name, spelling), digest in zip(tried, digests, strict=True):
+        if digest is not None and (name, spelling.custom) not in taken:
+            taken.add((name, spelling.custom))
+            shared = digest in fits[name]
+            fits[name][digest] = spelling._replace(custom="either") if shared else spelling
+    return fits
+
+
+def _check_no_totals(engine: Engine, path: str, layout: Layout, forms: dict[str, set[str]]) -> None:
+    labelled = [name for name, found in forms.items() if "total" in found]
+    numbers = [name for name, found in forms.items() if kind_of(plain_type(found)) in NUMBERS]
+    if labelled and numbers:
+        is_total = sql.call("regexp_full_match", _value(labelled[0]), sql.text(FORMS["total"]))
+        values = [_typed(name, "DOUBLE") for name in numbers]
+        if engine.row(render("csv/totals", rows=layout.rows, is_total=is_total, numbers=values))[0]:
+            raise DataError(
+                f"{path} has a row of totals, named in the column {labelled[0]!r}. Remove that row."
+            )
+
+
+def _value(name: str) -> Expr:
+    value = sql.call("trim", sql.column(name))
+    is_mark = sql.call("list_contains", sql.array(map(sql.text, _MISSING_MARKS)), value)
+    return sql.case([(is_mark, sql.null())], value)
 
 
 def _typed(name: str, type_name: str) -> Expr:
-    value = sql.call("trim", sql.column(name))
-    if type_name == "VARCHAR":
-        return sql.call("nullif", value, sql.text(""))
-    is_mark = sql.call("list_contains", sql.array(map(sql.text, _MISSING_MARKS)), value)
-    return sql.cast(sql.case([(is_mark, sql.null())], value), type_name)
+    if type_name != "VARCHAR":
+        return sql.cast(_value(name), type_name)
+    # Some systems save an accent as a character of its own.
+    text = sql.call("nfc_normalize", sql.call("trim", sql.column(name)))
+    return sql.call("nullif", text, sql.text(""))

@@ -12,7 +12,7 @@ from sqlminer.data.labelled import Census, Labelled, label_rows, number_range, t
 from sqlminer.data.options import DataOptions
 from sqlminer.data.resampling import hold_out_condition, hold_out_share
 from sqlminer.data.roles import Roles, assign_roles
-from sqlminer.data.sources import Source
+from sqlminer.data.sources import Source, with_text_kept
 from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import MAX_CLASSES, Target
 from sqlminer.data.units import Units, measure_units
@@ -62,6 +62,10 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
     engine = space.engine
     engine.progress.step("Reading the source")
     target = require_text("target", str(target) if isinstance(target, int) else target)
+    labels = [target] if options.task == "classification" and source.find(target) else []
+    source = with_text_kept(
+        engine, source, source.named([*options.categorical, *labels], "in categorical")
+    )
     roles = assign_roles(engine, source, target, options)
     rows, holdout = _read_once(space, source, roles), None
     if isinstance(options.holdout, str):

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -56,7 +56,9 @@ def would_read(pattern: str, file: Path) -> bool:
     return fnmatchcase(str(file), flat) and ("**" in pattern or file.match(pattern))
 
 
-def file_query(engine: Engine, given: str, expected: Mapping[str, str]) -> tuple[Expr, bool]:
+def file_query(
+    engine: Engine, given: str, expected: Mapping[str, str], as_written: Container[str] = ()
+) -> tuple[Expr, bool]:
     """The query that reads a file, a glob or a folder of Parquet files, and whether it is CSV."""
     path = given
     if "://" not in given:
@@ -68,5 +70,5 @@ def file_query(engine: Engine, given: str, expected: Mapping[str, str]) -> tuple
     if is_parquet(path):
         return render("read_parquet", path=path), False
     if is_csv(path):
-        return csv_query(engine, path, expected), True
+        return csv_query(engine, path, expected, as_written), True
     raise DataError(f"{given} is not a .csv, .tsv or .parquet file. Read it with a SELECT.")

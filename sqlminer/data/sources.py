@@ -90,6 +90,14 @@ def open_source(
     return _described(engine, render("select", table=qualified(*parts)), text, relation)
 
 
+def with_text_kept(engine: Engine, source: Source, names: set[str]) -> Source:
+    """In a CSV file, 1,10 and 1,1 are one number, but two categories."""
+    if not (source.is_csv and names):
+        return source
+    query, _ = files.file_query(engine, source.label, {}, names)
+    return replace(source, query=query, columns=engine.columns(query))
+
+
 def _described(engine: Engine, query: Expr, label: str, relation: Relation | None = None) -> Source:
     return Source(query, label, engine.columns(query), relation=relation)
 

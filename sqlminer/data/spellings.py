@@ -1,6 +1,7 @@
-"""Notices numbers and dates that arrived as text, which would make poor categories."""
+"""Notices text that would make poor categories: numbers, dates, and one word spelled two ways."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from sqlminer.data.sources import Source
@@ -13,7 +14,7 @@ _DATE = re.compile(
     r"\s*(\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})"
     r"([ T,].*)?"
 )
-_READABLE = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+_READABLE = re.compile(r"-?\d+(\.(\d\d?|\d{4,}))?|\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _MOSTLY = 0.9
 
 
@@ -47,4 +48,17 @@ def check_spelling(
             f"guessing, such as {example!r}. Fix the file, or give a SELECT over read_csv with "
             f"the right {options if unreadable else 'nullstr'} as the source, or keep the text with {keep}."
         )
+    return _look_alikes(column, counts)
+
+
+def _look_alikes(column: str, counts: Mapping[str, int]) -> str | None:
+    seen: dict[str, str] = {}
+    for value in counts:
+        plain = unicodedata.normalize("NFKC", value).casefold().strip(" .")
+        # A single letter's case often means something, as in a code.
+        if len(plain) > 1 and seen.setdefault(plain, value) != value:
+            return (
+                f"{column} has {seen[plain]!r} and {value!r}, which count as different values. "
+                "If they mean the same, spell them alike."
+            )
     return None

@@ -3,6 +3,8 @@ import gzip
 import pandas as pd
 import pytest
 
+from sqlminer.data.csv_types import csv_query
+from sqlminer.sql.expressions import to_text
 from tests.agreement import refused
 
 CLEAN = "age,price,region,day,bought\n" + "".join(
@@ -58,6 +60,9 @@ def test_predicting_a_dataframe_keeps_its_index_and_order(wh, run):
         lambda text: "Sales export\n\n" + text,
         lambda text: text.replace("\n", "\n\n", 5) + ",,,,\n",
         lambda text: text.replace("\n21,", "\nNA,", 1),
+        lambda text: text.replace(",", ";").replace(".5", ",5"),
+        lambda text: "Sales export,,,,\n,,,,\n" + text,
+        lambda text: "Who,,Where,,\n" + text,
     ],
 )
 def test_a_csv_file_as_people_save_it_gives_the_same_rules(wh, tmp_path, save):
@@ -72,7 +77,18 @@ def test_a_csv_file_as_people_save_it_gives_the_same_rules(wh, tmp_path, save):
 @pytest.mark.parametrize(
     ("save", "message"),
     [
-        (lambda text: text.replace(",", ";").replace(".5", ",5"), "'price'.*decimal_separator"),
+        (
+            lambda text: text.replace(",", ";").replace(".5", ",500").replace(";0,", ";7,"),
+            "'price'.*decimal_separator",
+        ),
+        (
+            lambda text: text.replace(".5", "").replace("\n21,", "\n1.841,"),
+            "'age'.*'1.841'.*thousands",
+        ),
+        (lambda text: text + "Total,735,,,\n", "row of totals.*'age'"),
+        (lambda text: text.replace("\n", "\n   \n", 2), "5 fields, and the line '   '"),
+        (lambda text: text.replace("\n", "\r\n", 9), "two kinds of line end"),
+        (lambda text: "", "is empty"),
         (lambda text: text.replace("2024-01-", "01/02/20"), "'day'.*dateformat"),
         (lambda text: text.replace("\n21,", "\n2l,", 1), "'age'.*'2l'"),
     ],
@@ -135,3 +151,47 @@ def test_awkward_dataframe_columns_are_read_whole(wh):
     assert (model.task, model.rules().condition[0][:8]) == ("classification", '"0" <= 0')
     with refused(wh, "two columns named 'band'"):
         wh.train(pd.concat([frame, frame.band], axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["1,5", "12", "NA"], ["1.5", "12.0", None]),
+        (["1 234", "12\u00a0345", "7"], ["1234", "12345", "7"]),
+        (["1,234.5", "1,234", "0.25"], ["1234.5", "1234.0", "0.25"]),
+        (["1.234,5", "1.234", "-3"], ["1234.5", "1234.0", "-3.0"]),
+        (["1.234", "5.678", "2.000"], ["1.234", "5.678", "2.0"]),
+        (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"]),
+        (["1/31/2024", "1/2/2024"], ["2024-01-31", "2024-01-02"]),
+        (["03.09.2023", "04.10.2023"], ["2023-09-03", "2023-10-04"]),
+        (["12 Jan 2023", "March 3, 2024"], ["2023-01-12", "2024-03-03"]),
+        (["1/31/2024 1:30 PM", "1/2/2024"], ["2024-01-31 13:30:00", "2024-01-02 00:00:00"]),
+        (["01/02/2024", "03/04/2024"], ["01/02/2024", "03/04/2024"]),
+        (["31/01/24", "13/04/24"], ["31/01/24", "13/04/24"]),
+        (["Zu\u0308rich", "Bern"], ["Z\u00fcrich", "Bern"]),
+    ],
+)
+def test_local_spellings_are_read_where_they_have_one_meaning(wh, run, tmp_path, written, read):
+    (tmp_path / "t.csv").write_text("v;y\n" + "".join(f"{v};a\n" for v in written), "utf-8")
+    query = to_text(csv_query(wh._engine, str(tmp_path / "t.csv"), {}))
+    assert [value for (value,) in run(f"SELECT v::VARCHAR FROM ({query})")] == read
+
+
+def test_a_clear_column_settles_the_custom_of_an_ambiguous_one(wh, tmp_path):
+    rows = "".join(f"{i},5;{i % 2 + 1}.500;{i % 2}\n" for i in range(60))
+    (tmp_path / "t.csv").write_text("price;visits;y\n" + rows)
+    assert "visits <= 2000" in wh.train(tmp_path / "t.csv", "y").rules_text()
+
+
+def test_categories_and_carried_columns_keep_their_text(wh, tmp_path):
+    rows = "".join(f"555 123 45{i % 3};{['1,1', '1,10'][i % 2]};{i % 2}\n" for i in range(60))
+    (tmp_path / "t.csv").write_text("phone;items;y\n" + rows)
+    model = wh.train(tmp_path / "t.csv", "y", categorical="items", exclude="phone")
+    scored = model.predict(tmp_path / "t.csv")
+    assert (scored.prediction == scored.y).all()
+    assert scored.phone[0] == "555 123 450"
+
+
+def test_one_word_in_two_spellings_is_named(wh):
+    source = "SELECT ['Late', 'late', 'early'][i % 3 + 1] AS c, i % 3 = 2 AS y FROM range(30) r(i)"
+    assert "c has 'Late' and 'late'" in str(wh.train(source, "y"))
