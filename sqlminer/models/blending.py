@@ -88,6 +88,7 @@ def _unplaced(tree: Tree, children: list[int]) -> Among:
     """The rows that no branch takes: missing values and, if every branch is a list, unseen ones."""
     conditions = [tree.condition(child) for child in children]
     lists = [c.values for c in conditions if isinstance(c, Among) and not c.negated]
+    missing = not any(condition.missing for condition in conditions)
     if len(lists) < len(conditions):
-        return Among(conditions[0].feature, missing=True)
-    return Among(conditions[0].feature, tuple(v for values in lists for v in values), True, True)
+        return Among(conditions[0].feature, missing=missing)
+    return Among(conditions[0].feature, tuple(v for values in lists for v in values), True, missing)
