@@ -74,7 +74,10 @@ def postgres_server(settings: Mapping[str, str] | None = None) -> Iterator[Postg
 
 @contextmanager
 def spark_cluster(settings: Mapping[str, str] | None = None, executor_mb: int = 1536) -> Iterator:
-    """A SparkSession with two executors, each a process of its own, and an empty warehouse."""
+    """A SparkSession with two executors, each a process of its own, and an empty warehouse.
+
+    It also serves Spark Connect, at `connect_url`.
+    """
     import pyspark
     from pyspark.sql import SparkSession
 
@@ -94,6 +97,9 @@ def spark_cluster(settings: Mapping[str, str] | None = None, executor_mb: int = 
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.log.level": "OFF",
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": LOOPBACK,
+            "spark.connect.grpc.binding.port": str(free_port()),
             "spark.local.dir": folder,
             "spark.sql.warehouse.dir": f"{folder}/warehouse",
         }
@@ -102,3 +108,7 @@ def spark_cluster(settings: Mapping[str, str] | None = None, executor_mb: int = 
             yield session
         finally:
             session.stop()
+
+
+def connect_url(session) -> str:
+    return f"sc://{LOOPBACK}:{session.conf.get('spark.connect.grpc.binding.port')}"

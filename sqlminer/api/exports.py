@@ -73,7 +73,7 @@ class ModelExports(Handle):
             return _checked(sql.to_text(expression, pretty=True), check_limits)
 
     def _dialect(self, name: str | None) -> Dialect:
-        return DUCKDB if name is None else dialect_named(name)
+        return self._engine.dialect if name is None else dialect_named(name)
 
 
 def _checked(text: str, check_limits: bool) -> str:

@@ -10,7 +10,8 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from sqlminer.counting.histograms import Histograms, with_remainders
-from sqlminer.counting.splits import Route, Split, routing_tables
+from sqlminer.counting.lookups import code_in, lookup_table
+from sqlminer.counting.splits import Route, Split, by_level, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
 from sqlminer.data.staging import Field, Staged
 from sqlminer.engines.workspace import Workspace
@@ -19,7 +20,6 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
-_FEW_ROWS = 50_000
 _ROWS_PER_CELL_APART = 5_000
 
 
@@ -43,12 +43,17 @@ class Kernel:
         self._offsets = np.cumsum([0] + ([bins.size for bins in staged.bins] or [1]))
         self._fields = staged.fields or [Field(-1, 0, 0)]
         self._columns = {"words": range(staged.words), "carried": list(statistics.columns)}
+        self._shape = {
+            "measures": statistics.measures,
+            "classes": statistics.classes,
+            **self._columns,
+        }
         self._placement: Expr | None = None
         self._scratch: Expr | None = None
 
     def count_roots(self, folds: int = 0) -> Histograms:
         """Node 0 has every row, and node k + 1 the rows outside fold k."""
-        self._placement = render("place", staged=self.staged.table, folds=folds, **self._columns)
+        self._placement = self._in_roots(folds)
         if folds:
             self._keep(self._placement)
         return self._count(folds + 1)
@@ -60,8 +65,7 @@ class Kernel:
 
     def count_folds(self, folds: int) -> Histograms:
         """Node k has the rows of fold k."""
-        columns = [sql.star(), sql.alias(sql.column("fold"), "node")]
-        self._placement = render("select", columns=columns, table=self.staged.table)
+        self._placement = self._in_folds()
         return self._count(folds)
 
     def descend(
@@ -101,19 +105,35 @@ class Kernel:
 
         Rows start at node 0 or, `by_fold`, at the node that has their fold's number.
         """
-        found = self._space.engine.arrays(
-            render(
-                "count_nodes",
-                staged=self.staged.table,
-                by_fold=by_fold,
-                measures=self.statistics.measures,
-                classes=self.statistics.classes,
-                **(routing_tables(self.staged, routes) if routes else {}),
-                **self._columns,
-            )
-        )
+        engine = self._space.engine
+        if engine.is_embedded:  # only DuckDB can sum inside a recursion
+            tables = routing_tables(self.staged, routes) if routes else {}
+            shape = {"staged": self.staged.table, "by_fold": by_fold, **tables, **self._shape}
+            found = engine.arrays(render("count_nodes", **shape))
+        else:
+            found = self._count_levels(routes, nodes, by_fold)
         node, label = np.divmod(found["key"], self.statistics.classes)
         return self._by_class(found, label, node, nodes)
+
+    def _count_levels(
+        self, routes: Sequence[Route], nodes: int, by_fold: bool
+    ) -> dict[str, Integers]:
+        placements = [self._in_folds() if by_fold else self._in_roots(0)]
+        with self._space.nested() as inner:
+            for level in by_level(routes):
+                tables = routing_tables(self.staged, level)
+                moved = render("descend", placement=placements[-1], **tables, **self._columns)
+                placements.append(render("select", table=inner.store(moved)))
+            levels = [render("gather", placement=p, nodes=nodes, **self._shape) for p in placements]
+            return inner.engine.arrays(render("count_levels", levels=levels, **self._shape))
+
+    def _in_roots(self, folds: int) -> Expr:
+        roots = render("each_number", name="root", start=0, end=folds + 1)
+        return render("place", staged=self.staged.table, folds=folds, roots=roots, **self._columns)
+
+    def _in_folds(self) -> Expr:
+        columns = [sql.star(), sql.alias(sql.column("fold"), "node")]
+        return render("select", columns=columns, table=self.staged.table)
 
     def _keep(self, placement: Expr) -> None:
         previous, self._scratch = self._scratch, self._space.store(placement)
@@ -134,14 +154,15 @@ class Kernel:
 
     def _fetch_sums(self, nodes: int, sizes: list[int]) -> dict[str, Integers]:
         engine, statistics = self._space.engine, self.statistics
-        shape = {"measures": statistics.measures, "classes": statistics.classes, **self._columns}
+        shape = dict(self._shape)
         cells = render("gather", placement=self._placement, nodes=nodes, **shape)
-        if self._space.rows_in(self._scratch or self.staged.table) <= _FEW_ROWS:
+        if self._space.rows_in(self._scratch or self.staged.table) <= engine.few_rows:
             rows = [
                 (i, size, *astuple(f))
                 for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
             ]
-            fields = sql.integer_table(("feature", "size", "word", "shift", "mask"), rows)
+            fields = lookup_table(("feature", "size", "word", "shift", "mask"), rows)
+            shape["code"] = code_in(range(self.staged.words))
             return engine.arrays(
                 render("histograms_of_few_rows", cells=cells, fields=fields, **shape)
             )

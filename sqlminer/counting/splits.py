@@ -1,10 +1,14 @@
 """A split on bin codes, and the lookup tables that move staged rows through splits."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlminer.counting.lookups import code_in, lookup_table
 from sqlminer.data.staging import Staged
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import whole
+from sqlminer.sql.templates import render
 
 SPREAD = -1
 """In place of a branch: the row goes down every branch, in shares."""
@@ -32,6 +36,17 @@ class Route:
     children: Sequence[int]
 
 
+def by_level(routes: Sequence[Route]) -> list[list[Route]]:
+    """The routes of the roots, then those of their children, and so on. Parents must come first."""
+    depths: dict[int, int] = {}
+    levels = defaultdict(list)
+    for route in routes:
+        depth = depths.get(route.node, 0)
+        depths |= dict.fromkeys(route.children, depth + 1)
+        levels[depth].append(route)
+    return list(levels.values())
+
+
 def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]:
     """The values that route.sql.j2 needs. They are data, so the SQL is as short for any tree."""
     tests, arms, first_slot = [], [], 0
@@ -45,8 +60,10 @@ def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]
             arms += [(slot, child, int(branch == SPREAD)) for child in taken]
         first_slot += len(split.branch_of_slot)
     return {
-        "tests": sql.integer_table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
-        "arms": sql.integer_table(("slot", "child", "spread"), arms),
-        "tested_words": sorted({test[1] for test in tests}),
+        "tests": lookup_table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
+        "arms": lookup_table(("slot", "child", "spread"), arms),
+        "code": code_in(sorted({test[1] for test in tests})),
+        "slot": render("slot"),
+        "shared_weight": whole(sql.times(sql.column("weight"), sql.column("share"))),
         "spreads": spreads,
     }

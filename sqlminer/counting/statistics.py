@@ -14,6 +14,7 @@ from sqlminer.data.sampling import Sample
 from sqlminer.data.target import Target
 from sqlminer.data.units import Units, power_of_two_above
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import whole
 from sqlminer.sql.expressions import Expr
 
 Integers = NDArray[np.int64]
@@ -96,7 +97,7 @@ def statistics_in(
         columns["weight"] = units.weight(steps)
     if not target.classes:
         columns["amount"] = units.amount(amount_steps)
-        columns["square"] = sql.cast(sql.times(units.square(), sql.double(square_steps)), "BIGINT")
+        columns["square"] = whole(sql.times(units.square(), sql.double(square_steps)))
     class_weights = np.array(target.class_weights or [1.0])
     scale = (rates @ class_rows) / (class_weights @ class_sizes)
     return Statistics(

@@ -10,8 +10,9 @@ from sqlminer.data.draws import with_draws
 from sqlminer.data.features import Feature, features_of
 from sqlminer.data.labelled import Census, Labelled, label_rows, number_range, take_census
 from sqlminer.data.options import DataOptions
+from sqlminer.data.printing import respelled
 from sqlminer.data.resampling import hold_out_condition, hold_out_share
-from sqlminer.data.roles import Roles, assign_roles
+from sqlminer.data.roles import Roles, assign_roles, comparable
 from sqlminer.data.sources import Source, with_text_kept
 from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import MAX_CLASSES, Target
@@ -20,8 +21,9 @@ from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError, require_text
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import exact_sum
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, comparable_type, converted, kind_of, one_of_group
+from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
 
 @dataclass(frozen=True)
@@ -137,8 +139,7 @@ def narrowed(engine: Engine, data: Dataset, rows: Labelled, options: DataOptions
 def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
     """Training scans its rows a few times, so joins, CSV and random() are run into a table."""
     values = {
-        column.name: converted(sql.column(column.name), column.type, comparable_type(column.type))
-        for column in roles.candidates
+        column.name: comparable(sql.column(column.name), column.type) for column in roles.candidates
     }
     rows = label_rows(source, values, roles.target, roles.weight, roles.held_out, roles.group)
     if space.engine.is_cheap_to_repeat(rows.query):
@@ -149,10 +150,10 @@ def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
 def _count_target_values(engine: Engine, rows: Labelled) -> tuple[int, int]:
     """The distinct values and the rows of the rarest, both exact up to MAX_CLASSES values."""
     # The estimate spares a huge GROUP BY on a numeric target.
-    (estimate,) = engine.row(render("count_target_values", rows=rows.query, exact=False))
+    (estimate,) = engine.row(render("estimate_target_values", rows=rows.query))
     if estimate > 4 * MAX_CLASSES:
         return estimate, 1
-    distinct, rarest = engine.row(render("count_target_values", rows=rows.query, exact=True))
+    distinct, rarest = engine.row(render("count_target_values", rows=rows.query))
     return distinct, rarest
 
 
@@ -161,9 +162,10 @@ def _count_classes(
 ) -> tuple[list[str], list[int], list[float]]:
     """Each class's label, rows and weight."""
     label = as_text(one_of_group(sql.column("y"), type_name), type_name) if has_classes else None
-    weight = units.weight(units.fine_weight) if rows.weighted else None
+    weight = exact_sum(units.weight(units.fine_weight)) if rows.weighted else None
     found = engine.rows(render("count_classes", rows=rows.query, label=label, weight=weight))
     if has_classes:
+        found = [(respelled(printed, type_name), *sums) for printed, *sums in found]
         found.sort(key=lambda row: targets.class_order(row[0], type_name))
     sizes = [steps / units.fine_weight if rows.weighted else count for _, count, steps in found]
     return [row[0] for row in found], [row[1] for row in found], sizes

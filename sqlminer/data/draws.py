@@ -7,6 +7,7 @@ so it does not depend on row order or threads, and duplicates are dealt apart.
 from sqlminer.data.labelled import Labelled
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import random_bits, scrambled
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
@@ -31,17 +32,24 @@ def with_draws(
     `floats` are the floating-point columns.
     """
     stratify = rarest is not None
-    shape = {"columns": rows.columns, "seed": seed}
+    shape = {"columns": rows.columns}
     if count <= SMALL_TABLE_ROWS:
-        dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, **shape)
+        shuffle = shuffled([sql.column("content"), sql.column("occurrence")], seed)
+        dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, shuffle=shuffle, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
     probes = filter(None, (floats[:2], [c for c in rows.columns if c != sql.column("y")]))
     if any(_duplicates_are_rare(space, rows, columns, count, rarest) for columns in probes):
-        return rows.with_query(render("draw_by_hash", rows=rows.query, numbered=False, **shape))
+        return rows.with_query(_hashed(rows.query, rows.columns, rows.columns, seed))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
-    return rows.with_query(render("draw_by_hash", rows=numbered, numbered=True, **shape))
+    identity = [*rows.columns, sql.column("occurrence")]
+    return rows.with_query(_hashed(numbered, rows.columns, identity, seed))
+
+
+def shuffled(values: list[Expr], seed: int) -> Expr:
+    """Sorting by this shuffles."""
+    return scrambled([*values, sql.number(seed)])
 
 
 def fold_number(folds: int) -> Expr:
@@ -50,12 +58,16 @@ def fold_number(folds: int) -> Expr:
     return sql.call("least", sql.cast(fold, "INTEGER"), sql.number(folds - 1))
 
 
+def _hashed(rows: Expr, kept: list[Expr], identity: list[Expr], seed: int) -> Expr:
+    bits = random_bits([*identity, sql.number(seed)], 53)
+    return render("draw_by_hash", rows=rows, columns=kept, bits=bits)
+
+
 def _duplicates_are_rare(
     space: Workspace, rows: Labelled, columns: list[Expr], count: int, rarest: int | None
 ) -> bool:
-    hashed = render(
-        "draw_by_hash", rows=rows.query, columns=[*columns, sql.column("y")], numbered=False, seed=0
-    )
+    columns = [*columns, sql.column("y")]
+    hashed = _hashed(rows.query, columns, columns, 0)
     probe = render(
         "count_duplicates",
         rows=rows.query,

@@ -17,6 +17,7 @@ from sqlminer.data.sampling import Sample, stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import flushed
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import NUMBERS, kind_of, nan_as_null
@@ -84,7 +85,8 @@ def fit_encoder(space: Workspace, data: Dataset, rows: int, categories: int | No
 
 def unpivoted(rows: Expr, kept: Sequence[Expr], lists: Mapping[str, Sequence[Expr]]) -> Expr:
     """A row for each place in these equally long lists, with the columns in `kept`."""
-    return render("numeric/unpivot", rows=rows, kept=list(kept), lists=lists)
+    places = sql.zipped({name: sql.array(items) for name, items in lists.items()})
+    return render("select", columns=[*kept, *places], query=rows)
 
 
 def _row_weight(data: Dataset, sample: Sample | None) -> Expr:
@@ -121,7 +123,7 @@ def _measure(
         value = each.feature.value(rows.inputs[each.feature.column])
         if isinstance(each, Ranges):
             slots.append(sql.number(start))
-            values.append(sql.cast(nan_as_null(value, each.feature.type), "DOUBLE"))
+            values.append(flushed(sql.cast(nan_as_null(value, each.feature.type), "DOUBLE")))
         else:
             code = category_code(each.feature, each.values, value)
             slots.append(sql.plus(code, sql.number(start - 1)))

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import seconds_in
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.types import CALENDAR, NUMBERS, Column, Kind, comparable_type, in_utc, kind_of
 
@@ -32,6 +33,8 @@ class Feature(Struct, frozen=True, omit_defaults=True):
     def value(self, column: Expr) -> Expr:
         if self.part is None:
             return column
+        if kind_of(self.column_type) not in CALENDAR:
+            return seconds_in(column)
         # In UTC, so that the connection's time zone changes nothing.
         instant = kind_of(self.column_type) is Kind.INSTANT
         return sql.call(self.part, in_utc(column) if instant else column)

@@ -7,6 +7,8 @@ from sqlminer.sql.expressions import Expr
 
 def register_frame(space: Workspace, given: object) -> tuple[Expr, frozenset[str]]:
     """The frame's name in the engine, and its Categorical columns, which numbers do not show."""
+    if not space.engine.is_embedded:
+        return space.register(given), frozenset()
     import pandas as pd  # slow to import, and a caller with a DataFrame has done so already
 
     if not isinstance(given, pd.DataFrame):

@@ -10,6 +10,7 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
 from sqlminer.data.labelled import Labelled
+from sqlminer.data.printing import respelled
 from sqlminer.data.sampling import stratified
 from sqlminer.data.scales import threshold_between
 from sqlminer.data.spellings import check_spelling
@@ -124,8 +125,9 @@ def _scan(
         by_kind[feature.type, feature.ordered][index] = value
     kinds = [
         {
-            "numbers": list(values),
-            "expressions": list(values.values()),
+            "pairs": sql.zipped(
+                {"feature": sql.array(map(sql.number, values)), "raw": sql.array(values.values())}
+            ),
             "missing": is_missing(sql.column("raw"), type_name),
             "ordered": ordered,
             "key": one_of_group(sql.column("raw"), type_name),
@@ -138,6 +140,7 @@ def _scan(
     groups, totals = defaultdict(list), {}
     query = render("profile", rows=rows.query, kinds=kinds)
     for index, low, high, group_rows, distinct, known in space.engine.rows(query):
+        low, high = (respelled(bound, features[index].type) for bound in (low, high))
         groups[index].append(_Group(low, high, group_rows))
         totals[index] = distinct, known
     return [_Seen(groups[i], count, *totals.get(i, (0, 0))) for i in range(len(features))]

@@ -1,11 +1,12 @@
 """Parts rows into a holdout or into folds. Rows of one group are never parted."""
 
-from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.data.draws import SMALL_TABLE_ROWS, shuffled
 from sqlminer.data.labelled import Labelled
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
 
@@ -21,15 +22,17 @@ def hold_out_share(
     if rows.grouped:
         return hold_out_condition(space.engine, mark_groups(space, rows, share, seed), share)
     holdout = rows.where(sql.greater(sql.column("draw"), sql.double(1 - share)))
-    training = rows.with_query(render("redraw", rows=rows.query, kept=1 - share))
+    training = rows.with_query(
+        render("redraw", rows=rows.query, columns=rows.columns, kept=1 - share)
+    )
     return _both(space.engine, training, holdout, share)
 
 
 def mark_groups(space: Workspace, rows: Labelled, share: float, seed: int) -> Labelled:
     """Sets the column `held_out` on whole groups that have about this share of the rows."""
     unmarked = render("select", columns=[*rows.columns, sql.column("draw")], query=rows.query)
-    groups = space.store(render("deal_groups", rows=unmarked, seed=seed, kept=1 - share))
-    return rows.with_query(render("join_groups", rows=unmarked, groups=groups))
+    groups = _deal_groups(space, unmarked, seed, kept=1 - share)
+    return rows.with_query(render("join_groups", rows=unmarked, groups=groups, mark="held_out"))
 
 
 def with_folds(
@@ -40,8 +43,9 @@ def with_folds(
     Folds interleave in the order of the draws, so the draws outside any one stay uniform.
     """
     if rows.grouped:
-        groups = space.store(render("deal_groups", rows=rows.query, seed=seed, folds=folds))
-        count, query = space.rows_in(groups), render("join_groups", rows=rows.query, groups=groups)
+        groups = _deal_groups(space, rows.query, seed, folds=folds)
+        query = render("join_groups", rows=rows.query, groups=groups, mark="fold")
+        count = space.rows_in(groups)
     elif count <= SMALL_TABLE_ROWS:
         dealt = render("deal_folds", rows=rows.query, folds=folds or count, stratify=stratify)
         query = render("select", table=space.store(dealt))
@@ -51,6 +55,11 @@ def with_folds(
         units = "groups" if rows.grouped else "labelled rows"
         raise DataError(f"{count:,} {units} cannot fill {folds or 2:,} folds. Ask for fewer folds.")
     return rows.with_query(query), folds or count
+
+
+def _deal_groups(space: Workspace, rows: Expr, seed: int, **how: object) -> Expr:
+    shuffle = shuffled([sql.column("g")], seed)
+    return space.store(render("deal_groups", rows=rows, shuffle=shuffle, **how))
 
 
 def _both(

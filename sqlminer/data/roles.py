@@ -7,10 +7,21 @@ from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError, OptionError
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import UserExpression, parse_expression
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import NUMBERS, Column, Kind, comparable_type, converted, nan_as_null
+from sqlminer.sql.types import (
+    NUMBERS,
+    Column,
+    Kind,
+    as_compared,
+    comparable_type,
+    converted,
+    kind_of,
+    may_be_nan,
+    nan_as_null,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,8 @@ class Roles:
 
 def assign_roles(engine: Engine, source: Source, target: str, options: DataOptions) -> Roles:
     value, target_type, target_columns = target_value(engine, source, target)
+    if options.task == "regression":
+        value = as_regressed(value, target_type)
     weight = weight_column(source, options.weight) if options.weight else None
     group = source.column(options.group, "the group") if options.group else None
     listed = None if options.features is None else source.named(options.features, "in features")
@@ -76,14 +89,24 @@ def target_value(engine: Engine, source: Source, target: str) -> tuple[Expr, str
     value = _checked(engine, source, written.sql)
     if value.kind is Kind.OTHER and "NULL" not in value.type:
         raise DataError(f"The target {target!r} has the type {value.type}. Cast it to text.")
-    comparable = converted(written.sql, value.type, comparable_type(value.type))
-    comparable = nan_as_null(comparable, value.type)
+    label = nan_as_null(comparable(written.sql, value.type), value.type)
     if column is None:
         # `NaN > 15` is true in SQL, but a row with a missing input has no label.
-        floats = [c.name for c in source.columns if c.name in names and c.kind is Kind.FLOAT]
+        floats = [c.name for c in source.columns if c.name in names and may_be_nan(c.type)]
         nans = [sql.call("isnan", sql.column(name)) for name in floats]
-        comparable = sql.case([(sql.any_of(nans), sql.null())] if nans else [], comparable)
-    return comparable, value.type, names
+        label = sql.case([(sql.any_of(nans), sql.null())] if nans else [], label)
+    return label, value.type, names
+
+
+def comparable(value: Expr, type_name: str) -> Expr:
+    return as_compared(converted(value, type_name, comparable_type(type_name)), type_name)
+
+
+def as_regressed(label: Expr, type_name: str) -> Expr:
+    """The target of a regression. Only DuckDB does arithmetic on truth values."""
+    if kind_of(type_name) is Kind.BOOLEAN and active() is not DUCKDB:
+        return sql.cast(label, "INTEGER")
+    return label
 
 
 def weight_column(source: Source, name: str) -> Column:

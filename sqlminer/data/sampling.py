@@ -56,6 +56,8 @@ def stratified(
     No class gives more than its share in `ceilings`; what it cannot give, the others do.
     """
     ceilings = np.ones(len(class_rows)) if ceilings is None else ceilings
+    if rows >= ceilings @ class_rows:
+        return Sample(ceilings)
     roots = np.sqrt(class_rows)
     full = np.zeros(len(class_rows), dtype=bool)
     while not full.all():

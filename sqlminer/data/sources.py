@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlminer.data import files
 from sqlminer.data.frames import register_frame
 from sqlminer.engines.engine import Engine
-from sqlminer.engines.relations import Relation, find_relation, list_relations
+from sqlminer.engines.relations import Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, suggest
 from sqlminer.sql import parsing
@@ -72,22 +72,31 @@ def open_source(
             categorical=categorical,
         )
     text = os.fspath(given).strip()
-    relations = list_relations(engine)
+    relations = engine.relations()
     # A whole name wins, so that `my.table` or `from january` needs no quotes.
-    if isinstance(given, str) and (relation := find_relation(relations, (text,))):
-        return _described(engine, render("select", table=qualified(text)), text, relation)
+    if isinstance(given, str) and (relation := relations.find((text,))):
+        return _described(
+            engine, render("select", table=_as_spelled((text,), relation)), text, relation
+        )
     if isinstance(given, str) and parsing.is_query(text):
         engine.require_single_select(text)
-        query = parsing.query_body(parsing.replace_paths(text, files.absolute_if_file))
-        return _described(engine, query, _abridged(text))
+        body = parsing.replace_paths(text, files.absolute_if_file) if engine.is_embedded else text
+        return _described(engine, parsing.query_body(body), _abridged(text))
     if isinstance(given, os.PathLike) or files.is_path(text):
+        engine.require_embedded(f"Reading the file {text}", "Give a table, a view or a SELECT.")
         query, is_csv = files.file_query(engine, text, expected_types or {})
         return Source(query, text, engine.columns(query), is_csv)
     parts = parsing.split_name(text)
-    if (relation := find_relation(relations, parts)) is None:
-        names = (r.name if r.on_search_path else f"{r.schema}.{r.name}" for r in relations)
-        raise DataError(f"There is no table or view named {text!r}. {suggest(text, names)}")
-    return _described(engine, render("select", table=qualified(*parts)), text, relation)
+    if (relation := relations.find(parts)) is None:
+        hint = suggest(text, relations.names())
+        raise DataError(f"There is no table or view named {text!r}. {hint}")
+    return _described(engine, render("select", table=_as_spelled(parts, relation)), text, relation)
+
+
+def _as_spelled(parts: tuple[str, ...], relation: Relation) -> Expr:
+    """The name in the relation's own letter case, which PostgreSQL insists on."""
+    own = (relation.catalog, relation.schema, relation.name)[-len(parts) :]
+    return qualified(*(b if a.lower() == b.lower() else a for a, b in zip(parts, own, strict=True)))
 
 
 def with_text_kept(engine: Engine, source: Source, names: set[str]) -> Source:

@@ -11,7 +11,7 @@ from sqlminer.errors import DataError, OptionError, suggest
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.names import safe_suffixes
-from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of, typed_list
+from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of, position_in
 
 MAX_CLASSES = 1000
 _MAX_INTEGER_CLASSES = 20
@@ -46,8 +46,8 @@ class Target(Struct, frozen=True, omit_defaults=True):
 
     def class_index(self, value: Expr) -> Expr:
         """From 0, or NULL for a label that training did not see."""
-        labels = typed_list(self.classes, comparable_type(self.type))
-        return sql.minus(sql.call("list_position", labels, value), sql.number(1))
+        place = position_in(self.classes, comparable_type(self.type), value)
+        return sql.minus(place, sql.number(1))
 
     def value_of(self, label: str) -> Label:
         """A label as a Python value, where one holds it exactly."""

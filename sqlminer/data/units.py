@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import flushed, whole
 from sqlminer.sql.expressions import Expr
 
 # Single values in this unit fit a BIGINT; their sums are fetched as whole numbers of any size.
@@ -22,16 +23,17 @@ class Units:
 
     def weight(self, per_unit: float) -> Expr:
         """A row's weight in whole steps, `per_unit` of them to a weight of 1."""
-        steps = sql.cast(sql.times(self._row_weight(), sql.double(per_unit)), "BIGINT")
+        steps = whole(sql.times(self._row_weight(), sql.double(per_unit)))
         return sql.call("greatest", steps, sql.number(1))
 
     def amount(self, per_unit: float) -> Expr:
         """A row's weighted distance from the centre, in whole steps."""
         scaled = sql.times(self._deviation(), sql.double(per_unit))
-        return sql.cast(sql.times(self._row_weight(), scaled), "BIGINT")
+        return whole(sql.times(self._row_weight(), scaled))
 
     def square(self) -> Expr:
-        return sql.times(self._row_weight(), sql.times(self._deviation(), self._deviation()))
+        deviation = flushed(self._deviation())
+        return sql.times(self._row_weight(), sql.times(deviation, deviation))
 
     @property
     def fine_weight(self) -> float:

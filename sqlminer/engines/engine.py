@@ -11,9 +11,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import sqlglot
+
 from sqlminer.engines.progress import Progress
-from sqlminer.errors import EngineError, OutOfTime
+from sqlminer.errors import DataError, EngineError, OutOfTime
+from sqlminer.sql.dialects import Dialect
 from sqlminer.sql.expressions import Expr, to_text
+from sqlminer.sql.parsing import query_body
 from sqlminer.sql.types import Column
 
 if TYPE_CHECKING:
@@ -47,9 +51,11 @@ Trace = Callable[[Statement], object]
 class Engine(ABC):
     """Types and values are given as DuckDB names and prints them, whatever the engine."""
 
-    title: ClassVar[str]
+    dialect: ClassVar[Dialect]
     is_embedded: ClassVar[bool] = False
     """DuckDB: it reads local files and DataFrames, and has the SQL that a few learners need."""
+    few_rows: ClassVar[float] = 50_000
+    """Up to this many rows, one GROUP BY counts all features quicker than one for each."""
 
     def __init__(self, connection: Any, trace: Trace | None, show_progress: bool) -> None:
         self.connection: duckdb.DuckDBPyConnection = connection
@@ -58,6 +64,10 @@ class Engine(ABC):
         self._worker = ThreadPoolExecutor(1)
         self._deadline = math.inf
         self._cuts_short = False
+
+    @property
+    def title(self) -> str:
+        return self.dialect.title
 
     def run(self, statement: Expr) -> None:
         self._execute(statement, self._fetch_rows, lambda _: 0)
@@ -84,6 +94,10 @@ class Engine(ABC):
         if not self.is_embedded:
             raise EngineError(f"{feature} runs only on DuckDB, not on {self.title}. {way_out}")
 
+    def require_single_select(self, text: str) -> None:
+        if not self._is_single_select(text):
+            raise DataError("A source must be one SELECT. Run other statements before training.")
+
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
         """After this long, statements raise OutOfTime."""
@@ -95,6 +109,13 @@ class Engine(ABC):
             yield
         finally:
             self._deadline, self._cuts_short = before
+
+    def register(self, frame: object) -> AbstractContextManager[Expr]:
+        """A name for a DataFrame of the engine's own kind."""
+        raise DataError(
+            f"A {type(frame).__name__} is not a source on {self.title}. "
+            "Load its rows into a table there, and give that table's name or a SELECT."
+        )
 
     def working(self) -> AbstractContextManager[object]:
         """Surrounds each call that may make scratch tables."""
@@ -111,9 +132,6 @@ class Engine(ABC):
     def relations(self) -> Relations: ...
 
     @abstractmethod
-    def require_single_select(self, text: str) -> None: ...
-
-    @abstractmethod
     def is_cheap_to_repeat(self, query: Expr) -> bool:
         """Whether the query is a plain scan that gives the same rows each time."""
 
@@ -123,10 +141,6 @@ class Engine(ABC):
     @abstractmethod
     def transaction(self) -> AbstractContextManager[object]:
         """Surrounds every lasting write. Inside a transaction of the user's, that one decides."""
-
-    @abstractmethod
-    def register(self, frame: object) -> AbstractContextManager[Expr]:
-        """A name for a DataFrame."""
 
     @abstractmethod
     def scratch_name(self) -> Expr: ...
@@ -153,9 +167,6 @@ class Engine(ABC):
     def _drop_scratch(self, table: Expr) -> None: ...
 
     @abstractmethod
-    def _fetch_rows(self, text: str) -> Rows: ...
-
-    @abstractmethod
     def _fetch_table(self, text: str) -> Table: ...
 
     @abstractmethod
@@ -171,6 +182,14 @@ class Engine(ABC):
     @abstractmethod
     def _plain_errors(self, text: str | None) -> AbstractContextManager[object]:
         """Turns the client library's exceptions into EngineError."""
+
+    def _fetch_rows(self, text: str) -> Rows:
+        return self._fetch_table(text)[1]
+
+    def _is_single_select(self, text: str) -> bool:
+        """The engine itself refuses anything but a query in the brackets that a source stands in."""
+        tokens = sqlglot.tokenize(to_text(query_body(text)), dialect=self.dialect.parser)
+        return all(token.token_type is not sqlglot.TokenType.SEMICOLON for token in tokens)
 
     def _percent_done(self) -> float | None:
         return None

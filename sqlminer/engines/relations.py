@@ -1,7 +1,7 @@
 """Finds tables and views by name, as the engine would, and what a query reads through them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sqlminer.engines.engine import Engine
@@ -80,13 +80,16 @@ class ListedRelations(Relations):
         return iter(self._listed)
 
     def find(self, parts: tuple[str, ...]) -> Relation | None:
-        *place, name = (part.lower() for part in parts)
+        return self._first(parts, str.lower)
+
+    def _first(self, parts: tuple[str, ...], fold: Callable[[str], str]) -> Relation | None:
+        *place, name = map(fold, parts)
         for relation in self._listed:
-            catalog, schema = relation.catalog.lower(), relation.schema.lower()
+            catalog, schema = fold(relation.catalog), fold(relation.schema)
             is_near = relation.in_current_database or relation.on_search_path
             places = [[catalog, schema]] + [[schema]] * is_near
             places += [[catalog]] * (schema == "main") + [[]] * relation.on_search_path
-            if relation.name.lower() == name and place in places:
+            if fold(relation.name) == name and place in places:
                 return relation
         return None
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import EngineError
+from sqlminer.sql.dialects import using
 from sqlminer.sql.expressions import Expr
 
 
@@ -57,6 +58,7 @@ class Workspace:
 @contextmanager
 def workspace(engine: Engine, activity: str) -> Iterator[Workspace]:
     with ExitStack() as stack:
+        stack.enter_context(using(engine.dialect))
         engine.progress.job = ""
         engine.progress.step(activity)
         stack.enter_context(engine.working())

@@ -43,7 +43,9 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     # Emphasis is folded into the weights, which could otherwise outgrow their integers.
     scales = statistics.emphasis / statistics.weight_steps * 2.0**59 / pool.size
     by_class = sql.look_up(scales, "DOUBLE", sql.plus(sql.column("label"), sql.number(1)))
-    weighted = space.store(render("ensembles/reweigh", rows=staged.table, factor=by_class))
+    weighted = space.store(
+        render("ensembles/reweigh", staged=staged, rows=staged.table, factor=by_class)
+    )
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     search, kernel = replace(search, statistics=statistics), Kernel(space, staged, statistics)
 
@@ -75,7 +77,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
         factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
         previous, weighted = (
             weighted,
-            space.store(render("ensembles/reweigh", rows=weighted, factor=factor)),
+            space.store(render("ensembles/reweigh", staged=staged, rows=weighted, factor=factor)),
         )
         space.drop(previous)
 

@@ -16,9 +16,11 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.models.words import add_words
 from sqlminer.segmentation.model import WordModel
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import flushed
+from sqlminer.sql.dialects import POSTGRES, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, kind_of
+from sqlminer.sql.types import may_be_nan
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,20 @@ def count_moments(
     space: Workspace, data: Dataset, numbers: list[Ranges], centres: list[float], folds: int
 ) -> FoldSums:
     """By class: its weight, then each number's known weight, sum and sum of squares."""
-    columns = [
-        {
-            "value": data.training.inputs[each.feature.column],
-            "centre": centre,
-            "is_float": kind_of(each.feature.type) is Kind.FLOAT,
-        }
-        for each, centre in zip(numbers, centres, strict=True)
-    ]
+
+    def deviation(bins: Ranges, centre: float, guarded: bool) -> Expr:
+        value = data.training.inputs[bins.feature.column]
+        distance = flushed(sql.minus(sql.cast(value, "DOUBLE"), sql.double(centre)))
+        if not guarded or not may_be_nan(bins.feature.type):
+            return distance
+        return sql.case([(sql.greater(sql.double(1e100), sql.call("abs", value)), distance)])
+
     weight = _weight(data) if data.training.weighted else None
     # Guarding against NaN and infinity costs as much as the sums, so it is done only if they show.
-    for guarded in (False, True):
-        shape = {"numbers": columns, "weight": weight, "guarded": guarded}
+    # In PostgreSQL they would show as an error.
+    for guarded in (True,) if active() is POSTGRES else (False, True):
+        deviations = [deviation(*pair, guarded) for pair in zip(numbers, centres, strict=True)]
+        shape = {"deviations": deviations, "weight": weight}
         rows = space.engine.rows(render("bayes/moments", **shape, **_grouping(data, folds)))
         found = np.array([[value or 0 for value in row] for row in rows], dtype=float)
         if (np.abs(found) < 1e200).all():

@@ -10,7 +10,7 @@ from sqlminer.data.labelled import Labelled, number_range
 from sqlminer.data.resampling import mark_groups
 from sqlminer.data.staging import Staged, stage
 from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.ensemble_parts import Pool, identity
+from sqlminer.learners.ensemble_parts import Pool, identity, is_drawn
 from sqlminer.learners.options import BoostingOptions
 from sqlminer.learners.validation_source import no_known_labels, open_validation
 from sqlminer.metrics.scored import labelled_for
@@ -25,10 +25,7 @@ def stage_rows(
     """`apart` is the share of the pool to validate on."""
     total = float(data.class_sizes @ (data.target.class_weights or [1.0]))
     weight = sql.times(pool.sample.row_weight(data), sql.double(pool.size / total))
-    rows, is_apart = (
-        pool.rows,
-        render("ensembles/is_drawn", identity=identity(), tree=-1, share=apart),
-    )
+    rows, is_apart = pool.rows, is_drawn(identity(), -1, apart)
     if rows.grouped and apart:
         rows, is_apart = mark_groups(space, rows, apart, options.seed), sql.column("held_out")
     staged = _stage(

@@ -19,6 +19,7 @@ from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.ensemble_sql import add_up, find_leaves
 from sqlminer.models.scoring import Scoring
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import as_double, random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.grower import Limits
@@ -65,6 +66,13 @@ def member_limits(options: GrowthOptions, depth: int, leaves: int, min_leaf_rows
 def identity() -> Expr:
     """Tells a training row from all others, duplicates too, so that hashing it deals rows."""
     return sql.call("hash", sql.column("draw"), sql.column("y"))
+
+
+def is_drawn(row: Expr, number: int, share: float) -> Expr:
+    """Whether the row with this identity is in a share that is drawn anew for each number."""
+    if share >= 1:
+        return sql.boolean(True)
+    return sql.greater(sql.number(int(share * 2**32)), random_bits([row, sql.number(number)], 32))
 
 
 def baseline_of(space: Workspace, data: Dataset) -> Baseline:
@@ -135,7 +143,7 @@ def _gated(
 ) -> tuple[Scoring, Target, Expr]:
     names = ["_out" + str(number) for number in range(len(rules))]
     gates = [sql.column(name) for name in names]
-    added = [sql.alias(sql.cast(is_out(n), "DOUBLE"), name) for n, name in enumerate(names)]
+    added = [sql.alias(as_double(is_out(n)), name) for n, name in enumerate(names)]
     gated = render("select", columns=[sql.star(), *added], query=rows)
     judged = render("select", query=gated, where=sql.greater(sql.total(gates), sql.number(0)))
     return add_up(model, {}, rules, "_", gates), model.target, judged

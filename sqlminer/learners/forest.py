@@ -31,6 +31,7 @@ from sqlminer.learners.options import (
 from sqlminer.learners.tree_plan import Recipe, check_criterion, require_classes
 from sqlminer.models.ensemble import Ensemble, scored_classes
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
@@ -131,7 +132,7 @@ def _fit(
             measures=statistics.measures,
             has_label=bool(target.classes),
             first=first,
-            count=count,
+            trees=render("each_number", name="tree", start=first, end=first + count),
             chance=_chance(sql.column("identity"), sql.column("tree")),
             cutoffs=cutoffs,
         )
@@ -173,8 +174,7 @@ def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) ->
 
 def _chance(row: Expr, tree: Expr) -> Expr:
     """A whole number below _CHANCES."""
-    mixed = sql.call("hash", sql.call("hash", row, sql.cast(tree, "BIGINT")))
-    return sql.cast(sql.shift_right(mixed, sql.number(32)), "BIGINT")
+    return sql.cast(random_bits([row, sql.cast(tree, "BIGINT")], 32), "BIGINT")
 
 
 def _poisson_cutoffs(rate: float) -> list[int]:

@@ -6,6 +6,7 @@ A plain share is dealt by each row's rank and values, which change as a table gr
 import re
 
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.draws import shuffled
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
@@ -41,7 +42,7 @@ def first_group_held_out(engine: Engine, data: Dataset) -> int | None:
     """No group from this place on in the shuffle was trained on."""
     if data.holdout is None or not data.options.group:
         return None
-    first = sql.call("min", _shuffle(sql.column("g"), data.options))
+    first = sql.call("min", shuffled([sql.column("g")], data.options.seed))
     return int(engine.row(render("select", columns=first, query=data.holdout.query))[0])
 
 
@@ -53,9 +54,5 @@ def never_trained_on(source: Source, options: DataOptions, first_group: int | No
         return parse_expression(options.holdout, "holdout").sql
     if options.group and first_group is not None:
         group = sql.column(source.column(options.group, "the group").name)
-        return sql.at_most(sql.number(first_group), _shuffle(group, options))
+        return sql.at_most(sql.number(first_group), shuffled([group], options.seed))
     return key_condition(source, options)
-
-
-def _shuffle(group: Expr, options: DataOptions) -> Expr:
-    return render("group_shuffle", group=group, seed=options.seed)

@@ -7,6 +7,7 @@ import numpy as np
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.features import Feature
 from sqlminer.data.labelled import Labelled
+from sqlminer.data.printing import respelled
 from sqlminer.data.sampling import stratified
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -78,8 +79,11 @@ def _marks(
     found, in_order = defaultdict(list), list(values)
     if kinds:
         shape = {"mass": mass, "parts": DECILES, "most": _MOST_CATEGORIES}
-        for place, *row in engine.rows(render("drift/reference", rows=rows, kinds=kinds, **shape)):
-            found[in_order[place]].append(tuple(row))
+        for place, mark, own, distinct, known in engine.rows(
+            render("drift/reference", rows=rows, kinds=kinds, **shape)
+        ):
+            feature = in_order[place]
+            found[feature].append((respelled(mark, feature.type), own, distinct, known))
     return found
 
 

@@ -11,6 +11,7 @@ from sqlminer.models.tree import Tree, TreeNode
 from sqlminer.models.tree_sql import rule_outputs
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
 from sqlminer.sql.types import comparable_type, typed_list
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node
@@ -60,19 +61,19 @@ def scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr
         for index in np.flatnonzero(tally.rows)
     ]
     rule_ids, labels, rows, weights, scatters = zip(*groups, strict=True)
-    actual = sql.packed_list(labels, "BIGINT" if target.classes else "DOUBLE")
-    if target.classes:
-        actual = sql.call(
-            "list_select", typed_list(target.classes, comparable_type(target.type)), actual
-        )
     table = sql.inline_table(
         {
             "rule": sql.packed_list(rule_ids, "INTEGER"),
-            "y": actual,
+            "actual": sql.packed_list(labels, "BIGINT" if target.classes else "DOUBLE"),
             "n": sql.packed_list(rows, "BIGINT"),
             "w": sql.packed_list(weights, "DOUBLE"),
             "s": sql.packed_list(scatters, "DOUBLE"),
         }
     )
+    actual = sql.column("actual")
+    if target.classes:
+        classes = typed_list(target.classes, comparable_type(target.type))
+        actual = sql.call("list_extract", classes, actual)
+    table = render("select", columns=[sql.star(), sql.alias(actual, "y")], query=table)
     scoring = rule_outputs(tree, sql.column("rule"))
     return scored_groups(scoring, target, table, *map(sql.column, "nws"))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from statistics import fmean
 
+from sqlminer.data.printing import respelled
 from sqlminer.data.target import MAX_CLASSES, Target, class_order
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -13,6 +14,7 @@ from sqlminer.metrics.figures import Baseline, Cell, Figures, defined, steady
 from sqlminer.metrics.ranking import rank_classes
 from sqlminer.metrics.rates import outcomes_of
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import flushed
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import as_text
@@ -76,8 +78,13 @@ def _measure_numbers(engine: Engine, scored: Expr, mean: float) -> Figures:
 def _measure_classes(
     engine: Engine, groups: Expr, shares: list[Expr], target: Target, priors: Baseline, curves: bool
 ) -> Figures:
+    safe = [flushed(share) for share in shares]
+    parts = {
+        "own": sql.pick(safe, sql.plus(sql.column("label"), sql.number(1))),
+        "squares": sql.total([sql.times(share, share) for share in safe]),
+    }
     rows, unseen, log_loss, squared = engine.row(
-        render("metrics/class_quality", groups=groups, shares=shares, clamp=_CLAMP)
+        render("metrics/class_quality", groups=groups, shares=shares, clamp=_CLAMP, **parts)
     )
     if not rows:
         return Figures(rows=0, labels=target.classes)
@@ -123,7 +130,12 @@ def _confusion(
     engine: Engine, groups: Expr, target: Target
 ) -> tuple[tuple[str, ...], tuple[Cell, ...], bool]:
     """The labels, the cells, and whether all weights are whole numbers."""
-    found = engine.rows(render("metrics/confusion", groups=groups))
+    found = [
+        (label, name and respelled(name, target.type), predicted, weight, whole)
+        for label, name, predicted, weight, whole in engine.rows(
+            render("metrics/confusion", groups=groups)
+        )
+    ]
     unseen = {name for label, name, *_ in found if label is None}
     labels = (*target.classes, *sorted(unseen, key=lambda name: class_order(name, target.type)))
     places = {name: place for place, name in enumerate(labels)}

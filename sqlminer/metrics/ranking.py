@@ -45,15 +45,16 @@ def rank_classes(
     curves: bool,
 ) -> list[Ranking]:
     """Each class against the rest. `whole` says that every weight in `groups` is an integer."""
-    score = sql.column("score")
+    score, position = sql.column("score"), sql.plus(sql.column("class"), sql.number(1))
     tests = [sql.at_most(score, sql.double(edge)) for edge in CALIBRATION_EDGES[1:-1]]
     query = render(
         "metrics/ranking",
         groups=groups,
-        classes=list(range(len(shares))),
-        shares=shares,
-        positives=sql.packed_list((counts.support for counts in outcomes), "DOUBLE"),
-        negatives=sql.packed_list((counts.others for counts in outcomes), "DOUBLE"),
+        pairs=sql.zipped(
+            {"class": sql.array(map(sql.number, range(len(shares)))), "score": sql.array(shares)}
+        ),
+        positives=sql.look_up((counts.support for counts in outcomes), "DOUBLE", position),
+        negatives=sql.look_up((counts.others for counts in outcomes), "DOUBLE", position),
         whole=whole and outcomes[0].total < 2**53,
         curves=curves,
         points=min(POINTS_PER_CURVE, POINTS_IN_ALL // len(shares)),

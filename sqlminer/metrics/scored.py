@@ -6,7 +6,7 @@ A row may stand for several: `scatter` is then their squared error about y, whic
 
 from sqlminer.data.features import Feature
 from sqlminer.data.labelled import Census, Labelled, label_rows, take_census
-from sqlminer.data.roles import target_value, weight_column
+from sqlminer.data.roles import as_regressed, target_value, weight_column
 from sqlminer.data.sources import Source
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
@@ -26,6 +26,8 @@ def labelled_for(
     value = as_trained(
         engine, source, value, comparable_type(type_name), target.expression, target.type
     )
+    if not target.classes:
+        value = as_regressed(value, target.type)
     column = weight_column(source, weight) if weight and source.find(weight) else None
     rows = label_rows(source, inputs, value, column)
     return rows.usable(), take_census(engine, rows, source.label, target.expression, column)

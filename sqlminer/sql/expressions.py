@@ -180,7 +180,15 @@ def select(columns: Iterable[Expr]) -> Expr:
 
 def inline_table(columns: Mapping[str, Expr]) -> Expr:
     """A SELECT whose columns are the elements of equally long lists."""
-    return select(alias(call("unnest", values), name) for name, values in columns.items())
+    return select(zipped(columns))
+
+
+def zipped(columns: Mapping[str, Expr]) -> list[Expr]:
+    """Part of a select list, which makes a row for each place in equally long lists."""
+    if active().has("unnest"):
+        return [alias(call("unnest", values), name) for name, values in columns.items()]
+    names = _listed(map(identifier, columns))
+    return [verbatim(to_text(call("ZIPPED", *columns.values())) + " AS (" + names + ")")]
 
 
 def integer_table(names: Sequence[str], rows: Sequence[Sequence[int]]) -> Expr:

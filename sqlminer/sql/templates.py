@@ -58,5 +58,7 @@ def _environment(dialect: str) -> Environment:
     environment.filters["comment"] = lambda line: sql.verbatim(
         sql.to_text(line).replace("${", "$ {")
     )
+    environment.filters["function"] = lambda name: sql.verbatim(active().function(name))
+    environment.globals["fence"] = sql.verbatim(active().fence or "")
     environment.globals["call"] = sql.call
     return environment

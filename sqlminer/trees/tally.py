@@ -15,6 +15,7 @@ from sqlminer.data.units import Units
 from sqlminer.engines.workspace import Workspace
 from sqlminer.models.tree_sql import rule_scoring
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import exact_sum
 from sqlminer.sql.templates import render
 from sqlminer.trees.nodes import Node, recount
 from sqlminer.trees.publishing import publish
@@ -66,8 +67,8 @@ def tally(
     query = render(
         "tally",
         rows=scoring.select(rows.query, columns),
-        weight=units.weight(units.fine_weight) if rows.weighted else None,
-        amount=None if target.classes else units.amount(units.fine_amount),
+        weight=exact_sum(units.weight(units.fine_weight)) if rows.weighted else None,
+        amount=None if target.classes else exact_sum(units.amount(units.fine_amount)),
         square=units.square(),
     )
     classes, leaves = len(target.classes) or 1, root.leaves()

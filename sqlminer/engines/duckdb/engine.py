@@ -16,7 +16,7 @@ import duckdb
 from sqlminer.engines.duckdb.failures import explain_failure
 from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Table, Trace
 from sqlminer.engines.relations import ListedRelations, Relation, Relations
-from sqlminer.errors import DataError
+from sqlminer.sql.dialects import DUCKDB
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
@@ -36,7 +36,7 @@ _UNREPEATABLE = re.compile(
 
 
 class DuckDBEngine(Engine):
-    title = "DuckDB"
+    dialect = DUCKDB
     is_embedded = True
     connection: duckdb.DuckDBPyConnection
 
@@ -68,12 +68,6 @@ class DuckDBEngine(Engine):
 
     def relations(self) -> Relations:
         return ListedRelations([Relation(*row) for row in self.rows(render("relations"))])
-
-    def require_single_select(self, text: str) -> None:
-        with self._plain_errors(text):
-            kinds = [statement.type for statement in self.connection.extract_statements(text)]
-        if kinds != [duckdb.StatementType.SELECT]:
-            raise DataError("A source must be one SELECT. Run other statements before training.")
 
     def is_cheap_to_repeat(self, query: Expr) -> bool:
         plan = self.row(render("explain", query=query))[1]
@@ -126,6 +120,11 @@ class DuckDBEngine(Engine):
 
     def _drop_scratch(self, table: Expr) -> None:
         self.run(render("drop", view=False, name=table))
+
+    def _is_single_select(self, text: str) -> bool:
+        with self._plain_errors(text):
+            kinds = [statement.type for statement in self.connection.extract_statements(text)]
+        return kinds == [duckdb.StatementType.SELECT]
 
     def _fetch_rows(self, text: str) -> Rows:
         return self.connection.execute(text).fetchall()

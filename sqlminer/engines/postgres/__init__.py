@@ -1,0 +1,1 @@
+"""PostgreSQL, through psycopg, as an ordinary user with no extension."""

@@ -1,0 +1,1 @@
+"""Spark, through a SparkSession or Spark Connect."""

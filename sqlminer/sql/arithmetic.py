@@ -1,0 +1,57 @@
+"""The arithmetic of training on which engines disagree, made to agree with DuckDB."""
+
+from collections.abc import Sequence
+
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import DUCKDB, active
+from sqlminer.sql.expressions import Expr
+
+
+def whole(value: Expr) -> Expr:
+    """The nearest BIGINT to a double. Spark's cast cuts the fraction off."""
+    return sql.cast(_where_needed("ROUNDED", value), "BIGINT")
+
+
+def exact_sum(steps: Expr) -> Expr:
+    """A sum of BIGINTs that need not fit one."""
+    return sql.call("sum", _where_needed("WIDENED", steps))
+
+
+def flushed(value: Expr) -> Expr:
+    """A double that is safe to square. In PostgreSQL, underflow is an error."""
+    return _where_needed("FLUSHED", value)
+
+
+def seconds_in(interval: Expr) -> Expr:
+    """Of an interval or a time of day."""
+    return sql.call("SECONDS" if _is_listed("SECONDS") else "epoch", interval)
+
+
+def as_double(condition: Expr) -> Expr:
+    return sql.cast(sql.cast(condition, "INTEGER"), "DOUBLE")
+
+
+def row_sum(terms: Sequence[Expr]) -> Expr:
+    if active().has("list_sum"):
+        return sql.call("list_sum", sql.array([*terms, sql.number(0)]))
+    return sql.total(terms)
+
+
+def scrambled(values: Sequence[Expr]) -> Expr:
+    """A hash of 64 bits. One round of hashing is correlated across seeds."""
+    return sql.call("hash" if active() is DUCKDB else "REHASH", sql.call("hash", *values))
+
+
+def random_bits(values: Sequence[Expr], bits: int) -> Expr:
+    """A whole number below 2**bits."""
+    if active() is DUCKDB:  # whose hashes have no sign
+        return sql.shift_right(scrambled(values), sql.number(64 - bits))
+    return sql.bit_and(scrambled(values), sql.number(2**bits - 1))
+
+
+def _where_needed(form: str, value: Expr) -> Expr:
+    return sql.call(form, value) if _is_listed(form) else value
+
+
+def _is_listed(form: str) -> bool:
+    return form in (active().functions or ())
