@@ -41,6 +41,7 @@ class ModelFiles(ModelExports):
         prefix: str = "",
         keep: Keep = None,
         explain: bool = False,
+        include_rows: bool = False,
     ) -> list[Path]:
         """Writes NAME.sql, which scores `ref`, and NAME.yml. `source` is the table that `ref` built."""
         if is_query(require_text("source", source)) or is_path(source):
@@ -50,7 +51,9 @@ class ModelFiles(ModelExports):
         ref = split_name(source)[-1] if ref is None else ref
         name = f"{self._entry.name or ref}_scores" if name is None else name
         dbt.check_dbt_names(name, ref, materialized)
-        query = self.to_sql(source, dialect, prefix=prefix, keep=keep, explain=explain)
+        query = self.to_sql(
+            source, dialect, prefix=prefix, keep=keep, explain=explain, include_rows=include_rows
+        )
         model = dbt.model_text(query, ref, materialized)
         schema = dbt.schema_text(self._entry, name, prefix, explain=explain)
         place = Path(folder).expanduser()

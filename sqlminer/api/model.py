@@ -35,13 +35,12 @@ from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import OptionError, require_text
 from sqlminer.learners.options import parse_options
 from sqlminer.learners.training import evaluate_on
-from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.group_bayes import GroupBayes
 from sqlminer.models.importance import importance_shares
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
 from sqlminer.report import text
-from sqlminer.report.bayes_text import tables_text
 from sqlminer.sql.expressions import to_text
 
 if TYPE_CHECKING:
@@ -98,10 +97,13 @@ class Model(ModelDisplays, ModelFiles):
 
     def tables(self) -> pd.DataFrame:
         """The estimates of naive Bayes: feature, value, class, statistic, estimate."""
-        return self._engine.frame(tables_query(self._bayes), in_order=True)
+        with workspace(self._engine, "Listing the tables") as space:
+            query = view_query(space, self._entry, ViewRecipe("tables"))
+            return self._engine.frame(query, in_order=True)
 
     def tables_text(self) -> str:
-        return tables_text(self._bayes)
+        model = self._predictor
+        return text.bayes_text(model if isinstance(model, GroupBayes) else self._bayes)
 
     def pruning_path(self) -> pd.DataFrame:
         """The candidate trees of cost-complexity pruning, from the largest to a single leaf."""
@@ -109,7 +111,7 @@ class Model(ModelDisplays, ModelFiles):
 
         if not self._trained.pruning_path:
             raise OptionError(
-                f"Only a tree has a pruning path, and this is a {self.algorithm} model."
+                f"Only a tree trained without by has a pruning path, and this is a {self.algorithm} model."
             )
         path = pd.DataFrame(msgspec.to_builtins(list(self._trained.pruning_path)))
         return path.astype({"validation_loss": float})

@@ -17,6 +17,7 @@ from sqlminer.cli.arguments import (
     Dialect,
     From,
     Holdout,
+    IncludeRows,
     Keep,
     Name,
     Prefix,
@@ -196,6 +197,7 @@ def export(
     case: Annotated[bool, Option("--case", help="Print the bare CASE expression.")] = False,
     dialect: Dialect = None,
     explain: Annotated[bool, Option("--explain", help="Add the reasons.")] = False,
+    include_rows: IncludeRows = False,
     check_limits: Annotated[bool, Option(help="Refuse SQL too large for the dialect.")] = True,
     prefix: Prefix = "",
     keep: Keep = None,
@@ -211,7 +213,11 @@ def export(
             echo(model.to_case(dialect, check_limits=check_limits))
         else:
             layout = {"prefix": prefix, "keep": parse_value("keep", keep), "explain": explain}
-            echo(model.to_sql(source, dialect, check_limits=check_limits, **layout))
+            echo(
+                model.to_sql(
+                    source, dialect, check_limits=check_limits, include_rows=include_rows, **layout
+                )
+            )
 
 
 def rank(

@@ -147,10 +147,12 @@ def dbt(
     replace: Replace = False,
     prefix: Prefix = "",
     keep: Keep = None,
+    include_rows: IncludeRows = False,
     version: Version = None,
 ) -> None:
     """Write a model as a dbt model and its schema file."""
     layout = {"prefix": prefix, "keep": parse_value("keep", keep), "dialect": dialect}
+    layout["include_rows"] = include_rows
     with stored_model(database, name, version) as model:
         files = model.to_dbt(
             source,

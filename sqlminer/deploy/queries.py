@@ -11,6 +11,7 @@ from sqlminer.errors import DataError, OptionError, require_text
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.binding import bind, expected_types
+from sqlminer.models.group_bayes import GroupBayes, group_tables_query
 from sqlminer.models.predictor import check_job, scoring_of
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
@@ -96,6 +97,8 @@ def view_query(space: Workspace, entry: Entry, recipe: ViewRecipe) -> Expr:
         return rules_query(predictor)
     if recipe.shows == "tables" and isinstance(predictor, NaiveBayes):
         return tables_query(predictor)
+    if recipe.shows == "tables" and isinstance(predictor, GroupBayes):
+        return group_tables_query(predictor)
     owners = "trees on their own have" if recipe.shows == "rules" else "naive_bayes has probability"
     raise OptionError(f"Only {owners} {recipe.shows}, and this is {entry.trained.algorithm}.")
 

@@ -33,7 +33,7 @@ _LEAST_VARIANCE = 1e-9
 
 
 def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
-    counts = _Counts(space, data, options, folds=0)
+    counts = BayesCounts(space, data, options, folds=0)
     model, notes = counts.model(None), list(counts.profile.notes)
     scoring = bayes_scoring(model, counts.sampled.inputs, "_")
     weight = counts.sample.row_weight(data)
@@ -55,14 +55,14 @@ def fit_bayes_folds(
     space: Workspace, data: Dataset, options: BayesOptions, folds: int
 ) -> Iterator[Fit]:
     """The model without each fold in turn. Bins and the vocabulary are shared."""
-    counts = _Counts(space, data, options, folds)
+    counts = BayesCounts(space, data, options, folds)
     for fold in range(folds):
         model = counts.model(fold)
         shares = tuple(size / sum(model.class_sizes) for size in model.class_sizes)
         yield Fit(model, shares, counts.profile.left_out, [], [], None)
 
 
-class _Counts:
+class BayesCounts:
     def __init__(self, space: Workspace, data: Dataset, options: BayesOptions, folds: int) -> None:
         require_classes(data, "naive_bayes", "Use algorithm='cart'")
         self._data, self._options = data, options

@@ -41,11 +41,15 @@ class BayesOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
     text: tuple[str, ...] = ()
     max_words: Annotated[int, Meta(ge=1, le=200_000)] = 20_000
     segmenter: WordModel | None = None
+    by: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.segmenter and not self.text:
             raise OptionError("A segmenter splits the columns in text. Name them with text=.")
+        if self.by is not None and self.text:
+            raise OptionError("by does not go with text. Train one model for each group instead.")
+        _settle_by(self, self.by)
 
 
 class GrowthOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,9 +67,11 @@ class TreeOptions(GrowthOptions, frozen=True, kw_only=True, omit_defaults=True):
     validation: Any = None
     alpha: Annotated[float, Meta(ge=0)] | None = None
     confidence_factor: Annotated[float, Meta(gt=0, le=0.5)] = 0.25
+    by: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _settle_by(self, self.by)
         if self.validation is not None and self.prune in ("error_based", "none"):
             raise OptionError(f"prune={self.prune!r} uses no validation rows. Drop one of the two.")
         if self.alpha is not None and self.prune not in (None, "cost_complexity"):
@@ -155,6 +161,16 @@ class NeighbourOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=
 class AutoOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
     time_limit: Annotated[float, Meta(ge=1, le=1e7)] = 60.0
     algorithms: tuple[str, ...] | None = None
+
+
+def _settle_by(options: BinOptions, by: str | None) -> None:
+    """The model reads that column, whichever others are listed."""
+    if by is None:
+        return
+    if isinstance(options.sample, int):
+        raise OptionError("by uses every row, so that small groups keep theirs. Drop sample.")
+    if options.features is not None and by not in options.features:
+        msgspec.structs.force_setattr(options, "features", (*options.features, by))
 
 
 def parse_options(kind: type[Options], given: Mapping[str, object], owner: str) -> Options:

@@ -14,6 +14,8 @@ from sqlminer.learners.cart import cart_recipe
 from sqlminer.learners.fitted import Fit, Learner
 from sqlminer.learners.forest import fit_bagging, fit_random_forest
 from sqlminer.learners.gbdt import fit_gbdt
+from sqlminer.learners.group_bayes import fit_group_bayes
+from sqlminer.learners.group_trees import fit_group_trees
 from sqlminer.learners.id3 import id3_recipe
 from sqlminer.learners.knn import fit_knn
 from sqlminer.learners.linear import fit_linear, fit_logistic
@@ -37,14 +39,23 @@ from sqlminer.learners.tree_training import fit_tree
 
 
 def one_tree(recipe: Callable[[Dataset, Any], Recipe]) -> Callable[[Workspace, Dataset, Any], Fit]:
-    return lambda space, data, options: fit_tree(space, data, options, recipe(data, options))
+    def fit(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
+        if options.by is not None:
+            return fit_group_trees(space, data, options, recipe)
+        return fit_tree(space, data, options, recipe(data, options))
+
+    return fit
+
+
+def _fit_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
+    return (fit_naive_bayes if options.by is None else fit_group_bayes)(space, data, options)
 
 
 LEARNERS = {
     "cart": Learner(TreeOptions, one_tree(cart_recipe)),
     "c45": Learner(C45Options, one_tree(c45_recipe)),
     "id3": Learner(TreeOptions, one_tree(id3_recipe)),
-    "naive_bayes": Learner(BayesOptions, fit_naive_bayes, fit_bayes_folds),
+    "naive_bayes": Learner(BayesOptions, _fit_bayes, fit_bayes_folds),
     "bagging": Learner(BaggingOptions, fit_bagging),
     "random_forest": Learner(ForestOptions, fit_random_forest),
     "adaboost": Learner(AdaBoostOptions, fit_adaboost),

@@ -7,6 +7,7 @@ from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.bayes_sql import bayes_scoring
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.ensemble_sql import ensemble_scoring
+from sqlminer.models.group_bayes import GroupBayes, group_bayes_scoring
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.neighbours_sql import neighbour_scoring
 from sqlminer.models.network import Network
@@ -19,7 +20,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
-Predictor = Tree | NaiveBayes | Ensemble | Network | Neighbours
+Predictor = Tree | NaiveBayes | Ensemble | Network | Neighbours | GroupBayes
 
 
 def scoring_of(
@@ -48,6 +49,8 @@ def _scoring_of(
         return neighbour_scoring(predictor, inputs, prefix, explain=explain, in_order=in_order)
     if isinstance(predictor, NaiveBayes):
         return bayes_scoring(predictor, inputs, prefix, explain=explain)
+    if isinstance(predictor, GroupBayes):
+        return group_bayes_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, Ensemble):
         return ensemble_scoring(predictor, inputs, prefix, explain=explain)
     scoring = tree_scoring(predictor, inputs, prefix)

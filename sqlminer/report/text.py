@@ -7,6 +7,7 @@ from sqlminer.data.target import Target
 from sqlminer.models.bayes import NaiveBayes
 from sqlminer.models.conditions import printable
 from sqlminer.models.ensemble import Ensemble
+from sqlminer.models.group_bayes import GroupBayes
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.network import Network
 from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
@@ -33,6 +34,8 @@ def summary(entry: Entry) -> str:
         body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + unseen_note(predictor)
     elif isinstance(predictor, Network) and predictor.is_linear:
         body = coefficients_text(predictor, _MOST_COEFFICIENTS_SHOWN)
+    elif isinstance(predictor, GroupBayes):
+        body = _groups_text(predictor)
     elif not isinstance(predictor, NaiveBayes):
         ranked = list(predictor.importance().items())[:_MOST_VALUES_SHOWN]
         body = aligned(
@@ -54,6 +57,30 @@ def summary(entry: Entry) -> str:
 def rules_text(tree: Tree) -> str:
     lines = [f"{r.rule_id}. {rule_text(tree, r)}  {_figures(tree, r.leaf)}" for r in rules_of(tree)]
     return "\n".join(lines + unseen_note(tree))
+
+
+def bayes_text(model: NaiveBayes | GroupBayes) -> str:
+    if isinstance(model, NaiveBayes):
+        return tables_text(model)
+    return "\n\n".join(
+        f"{printable(model.by.column)}: {_group_name(name)}\n{tables_text(member)}"
+        for name, member in zip(model.groups, model.members, strict=True)
+    )
+
+
+def _groups_text(model: GroupBayes) -> str:
+    classes = model.target.classes[:_MOST_VALUES_SHOWN]
+    lines = [[model.by.column, "rows", *(f"P({label})" for label in classes), "most telling"]]
+    for name, member in zip(model.groups, model.members, strict=True):
+        priors = dict(zip(member.target.classes, member.priors, strict=True))
+        shares = (f"{priors.get(label, 0):.1%}" for label in classes)
+        best = next((column for column, part in member.importance().items() if part > 0), "-")
+        lines.append([_group_name(name), f"{sum(member.class_sizes):,.0f}", *shares, best])
+    return aligned([[*map(printable, line)] for line in lines])
+
+
+def _group_name(name: str | None) -> str:
+    return "(missing)" if name is None else printable(name) or "''"
 
 
 def heading(entry: Entry) -> str:

@@ -105,7 +105,7 @@ def _run_round(space: Workspace, dealt: Round, outcome: Outcome, target: Target)
 
 def _fits(space: Workspace, dealt: Round, contender: Contender) -> Iterator[Fit]:
     learner, data, options = find_learner(contender.algorithm), dealt.data, contender.options
-    if dealt.folds and learner.fit_folds:
+    if dealt.folds and learner.fit_folds and getattr(options, "by", None) is None:
         with space.nested() as inner:
             yield from learner.fit_folds(inner, data, options, dealt.folds)
         return

@@ -24,6 +24,7 @@ KINDS = {
     "gbdt": ("amount", {"trees": 2, "max_depth": 2}),
     "logistic_regression": ("amount > 4", {}),
     "knn": ("y", {"k": 3}),
+    "grouped": ("y", {"algorithm": "naive_bayes", "by": "c"}),
 }
 ATTACKS = [
     "INT) + nextval('tripwire') + CAST(1 AS INT",
@@ -45,8 +46,12 @@ def saved(tmp_path_factory):
     with sqlminer.connect() as wh:
         wh.sql(ROWS)
         for algorithm, (target, options) in KINDS.items():
-            options = options | {"features": ["x", "c", "e"], "holdout": "x = 1"}
-            model = wh.train("t", target, algorithm, name=algorithm, **options)
+            options = (
+                {"algorithm": algorithm}
+                | options
+                | {"features": ["x", "c", "e"], "holdout": "x = 1"}
+            )
+            model = wh.train("t", target, name=algorithm, **options)
             found[algorithm] = model.save(folder / algorithm, include_rows=True), model.explain("t")
     return found
 

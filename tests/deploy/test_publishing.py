@@ -25,6 +25,12 @@ def test_keep_picks_the_columns_to_carry(model):
     assert list(scored) == ["customer_id", *("churn_" + name for name in outputs)]
 
 
+def test_thresholds_default_to_the_costs_that_the_model_was_trained_with(retail):
+    costs = {True: {False: 5}}
+    quality = retail.train("customers", "churned", max_depth=2, costs=costs).training
+    pd.testing.assert_frame_equal(quality.thresholds(), quality.thresholds(costs=costs))
+
+
 def test_the_rules_view_is_the_rules(retail, model):
     model.create_rules_view(name="rules")
     pd.testing.assert_frame_equal(retail.connection.execute("FROM rules").df(), model.rules())
