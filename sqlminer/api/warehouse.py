@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlminer.api.cross_validation import CrossValidation, Tuning, check_metric, leaderboard
@@ -16,6 +15,7 @@ from sqlminer.api.segmenter import Segmenter, SegmenterCalls
 from sqlminer.api.versions import VersionCalls
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike, open_source
+from sqlminer.deploy.text_files import local_path
 from sqlminer.deploy.versions import drop_model, store
 from sqlminer.engines.engine import Engine, Table
 from sqlminer.engines.workspace import Workspace, workspace
@@ -177,7 +177,7 @@ class Warehouse(VersionCalls, SegmenterCalls):
         Without `trust`, SQL in the file is left out or refused, unless it is a plain expression.
         """
         with workspace(self._engine, "Loading the model") as space:
-            entry = load_file(space, Path(path).expanduser(), trust=trust)
+            entry = load_file(space, local_path(path), trust=trust)
             if (name := entry.name if name is None else name) is not None:
                 Catalog(self._engine).check_can_store(name)
                 entry = store(self._engine, name, entry.trained)

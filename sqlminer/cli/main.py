@@ -9,6 +9,7 @@ import typer
 from sqlminer.cli import commands, operating, reporting, segmenting, selecting
 from sqlminer.cli.arguments import as_flags
 from sqlminer.cli.demo import demo
+from sqlminer.cli.printing import without_passwords
 from sqlminer.cli.sql import sql
 from sqlminer.errors import SqlminerError
 
@@ -33,5 +34,5 @@ def main(arguments: list[str] | None = None) -> None:
             )
             app(arguments, prog_name="sqlminer")
     except SqlminerError as error:
-        typer.echo(f"Error: {as_flags(str(error))}", err=True)
+        typer.echo(f"Error: {without_passwords(as_flags(str(error)))}", err=True)
         sys.exit(1)

@@ -23,7 +23,7 @@ from sqlminer.cli.arguments import (
     parse_value,
 )
 from sqlminer.cli.commands import stored_model
-from sqlminer.cli.printing import print_result, to_json
+from sqlminer.cli.printing import print_result, to_json, without_passwords
 from sqlminer.cli.selecting import Metric
 from sqlminer.errors import OptionError
 from sqlminer.report.tables import frame_records
@@ -37,6 +37,7 @@ def versions(database: Database, name: Name, as_json: AsJson = False) -> None:
     """List a model's versions, with their sources, options and quality."""
     with connect(database, read_only=True) as warehouse:
         records = frame_records(warehouse.versions(name))
+    records = [each | {"source": without_passwords(str(each["source"]))} for each in records]
     echo(to_json(records) if as_json else versions_text(records))
 
 

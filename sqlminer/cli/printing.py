@@ -2,12 +2,15 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from typer import echo
 
 from sqlminer.models.conditions import printable
 from sqlminer.report.tables import aligned, frame_records, records_text
+
+_PASSWORD = re.compile(r"(://[^\s:/@]*:(?=\S*@)|\bpassword=)(?:\S*(?=@)|[^\s&'\"]+)", re.I)
 
 
 def print_result(result: Any, as_json: bool) -> None:
@@ -36,6 +39,11 @@ def _cell(value: object) -> str:
 def _finite(value: object) -> object:
     """JSON has no NaN or infinity."""
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def without_passwords(text: str) -> str:
+    """A URL may be quoted from any argument, or from a stored source."""
+    return _PASSWORD.sub(r"\1***", text)
 
 
 def to_json(value: object) -> str:

@@ -32,7 +32,7 @@ class Groups:
 def find_groups(engine: Engine, data: Dataset, by: str) -> Groups:
     column = data.source.column(by, "in by")
     if column.name not in data.training.inputs:
-        why = data.left_out.get(column.name, "the target")
+        why = data.left_out.get(column.name, "the target, or not among the features")
         raise OptionError(f"by names {column.name!r}, which is {why}. Choose another column.")
     feature = Feature(column.name, column.type, ordered=False)
     names = count_groups(engine, feature, data.training)

@@ -13,8 +13,6 @@ from sqlminer.models.predictor import scoring_of
 from sqlminer.sql import expressions as sql
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_QUOTED = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^]]|]])+]'
-_TABLE_READ = re.compile(rf"(SELECT \* FROM )(?:{_QUOTED})(?:\.(?:{_QUOTED}))*")
 _MATERIALIZATIONS = ("view", "table")
 _MEANINGS = {
     "prediction": "The predicted value.",
@@ -39,11 +37,23 @@ def check_dbt_names(name: object, ref: object, materialized: object) -> None:
         raise OptionError(f"materialized={materialized!r} is not valid. Give 'view' or 'table'.")
 
 
-def model_text(query: str, ref: str, materialized: str) -> str:
-    """`query` scores a table, which `ref` takes the place of."""
-    header, body = inert(query).split("\n", 1)
-    body = _TABLE_READ.sub(lambda found: found[1] + "{{ ref('" + ref + "') }}", body, count=1)
-    return f"{header}\n{{{{ config(materialized='{materialized}') }}}}\n\n{body}\n"
+def model_text(entry: Entry, query: str, table: str, ref: str, materialized: str) -> str:
+    """`query` scores `table`, as that is written in it, and `ref` takes its place."""
+    header = f"-- {describe(entry)}\n"
+    before, read, after = query.removeprefix(header).partition("FROM " + table)
+    if not read:
+        raise OptionError(f"The source is not {table}. Put double quotes around an odd name.")
+    config = "{{ config(materialized='" + materialized + "') }}\n\n"
+    return (
+        inert(header)
+        + config
+        + inert(before)
+        + "FROM {{ ref('"
+        + ref
+        + "') }}"
+        + inert(after)
+        + "\n"
+    )
 
 
 def schema_text(entry: Entry, name: str, prefix: str, *, explain: bool) -> str:

@@ -1,10 +1,17 @@
 """Writes text files: first beside their paths, then renamed, so never half-written."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlminer.errors import CatalogError
+from sqlminer.errors import CatalogError, OptionError
+
+
+def local_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise OptionError(f"A {type(given).__name__} is not a path. Give a file's or a folder's.")
+    return Path(given).expanduser()
 
 
 def write_texts(texts: Mapping[Path, str], own_opening: str, *, replace: bool) -> None:

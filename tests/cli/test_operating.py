@@ -90,6 +90,8 @@ def test_the_cheapest_threshold_is_printed_beside_the_plain_choices(cli):
         ("score shop.duckdb m --from t --view v --key customer_id", "--into"),
         ("score shop.duckdb m --from t --into s --key plan", "on several rows"),
         ("retrain shop.duckdb m --set promote=true", "Use --promote"),
+        ("show shop.duckdb postgresql://ann:se@cret@db/shop", "'postgresql://ann:***@db/shop'"),
+        ("show shop.duckdb postgresql://db/shop?password=secret&a=1", "password=***&a=1"),
         ("rollback shop.duckdb m", "nothing to roll back to"),
         ("load shop.duckdb t.csv", "not a model file"),
         ("save shop.duckdb m t.csv", "--replace"),

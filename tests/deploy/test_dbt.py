@@ -7,10 +7,12 @@ import subprocess
 from pathlib import Path
 
 import duckdb
+import jinja2
 import pandas as pd
 import pytest
 
 import sqlminer
+from sqlminer.sql.dialects import DIALECTS
 from tests.agreement import refused
 
 PAGE = Path(__file__).parents[2] / "docs" / "dbt.md"
@@ -90,3 +92,21 @@ def test_an_export_writes_over_its_own_files_only(project):
         ):
             with refused(wh, "dbt|materialized"):
                 model.to_dbt("dev.customers", project / "models", **mistake)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "dialect"), [("knn", "duckdb"), *(("cart", d) for d in DIALECTS)]
+)
+def test_the_model_is_the_export_with_ref_in_place_of_the_table(project, algorithm, dialect):
+    with sqlminer.connect(project / "training.duckdb") as wh:
+        model = wh.train("dev.customers", "churned", algorithm)
+        how = {"dialect": dialect, "include_rows": True}
+        file, _ = model.to_dbt("dev.customers", project / "models", **how)
+        rendered = jinja2.Template(file.read_text("utf-8")).render(
+            ref=lambda name: f"<{name}>", config=lambda **_: ""
+        )
+        exported = re.sub(
+            r"(?i)FROM .dev.\..customers.", "FROM <customers>", model.to_sql("dev.customers", **how)
+        )
+    assert rendered.count("<customers>") == 1
+    assert rendered.endswith(exported.split("\n", 1)[1])
