@@ -12,6 +12,7 @@ from sqlminer.deploy.versions import drop_model
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import SqlminerError, require_text
+from sqlminer.sql.dialects import using
 from sqlminer.sql.expressions import Expr, verbatim
 from sqlminer.statements.commands import Command, CreateModel, Fragment, ShowModels
 from sqlminer.statements.expansion import Expansion
@@ -36,7 +37,8 @@ class ScriptRun(Generic[Rows]):
 
     def results(self, text: str) -> Iterator[Rows | Model | None]:
         """The whole script is parsed before its first statement runs."""
-        script = Script(require_text("The SQL", text))
+        with using(self._engine.dialect):
+            script = Script(require_text("The SQL", text))
         for command in parse(script):
             yield self._run(script, command)
 
