@@ -14,6 +14,8 @@ from sqlminer.sql.types import Kind, comparable_type, converted, kind_of, litera
 Inputs = Mapping[str, Expr]
 """How to read each of a model's source columns from the rows at hand."""
 
+_FEW_CLASSES = 4
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -56,16 +58,17 @@ class Scoring:
         """
         dialect = active()
         join = dialect.lateral_join if pretty else None
-        carried = [] if join else [sql.star()]
-        widths = [len(added) for added in self.steps.values()]
-        check_columns(max(len(columns), max(widths, default=0) if join else sum(widths)))
         # In some engines a step would hide a table of its name, even from the source's own query.
         own = "" if join or dialect is DUCKDB else "sqlminer_"
-        steps = {
-            own + name: _select([*carried, *(sql.alias(v, n) for n, v in added.items())], pretty)
-            for name, added in self.steps.items()
-            if added
-        }
+        steps: dict[str, Expr] = {}
+        width = 0
+        for name, added in self.steps.items():
+            if added:
+                carries = not join or bool(dialect.fence and steps)
+                width = width * carries + len(added)
+                check_columns(max(width, len(columns)))
+                aliases = [sql.alias(value, helper) for helper, value in added.items()]
+                steps[own + name] = _select([sql.star()] * carries + aliases, pretty)
         return render(
             "score_laterally" if join else "score",
             rows=self.prepare(rows),
@@ -82,8 +85,8 @@ def _select(columns: Sequence[Expr], pretty: bool) -> Expr:
 
 
 def reading_once(inputs: Inputs, prefix: str, score: Callable[[Inputs], Scoring]) -> Scoring:
-    """Outside DuckDB, an input that is more than a column is worked out in a step of its own."""
-    if active() is DUCKDB:
+    """An input that is more than a column gets a step of its own, where a step costs little."""
+    if active() is DUCKDB or active().lateral_join:
         return score(inputs)
     worked = [name for name, value in inputs.items() if not sql.is_column(value)]
     helpers = {name: prefix + "in" + str(place) for place, name in enumerate(worked)}
@@ -109,6 +112,8 @@ def from_log_scores(
 ) -> Scoring:
     """Softmax. The highest score is taken off first, so nothing overflows and the sum is not 0."""
     logs, odds, shares = ([prefix + kind + str(i) for i in range(len(scores))] for kind in "sep")
+    if active().fence and len(scores) <= _FEW_CLASSES:
+        return _softmax_in_two_steps(steps, target, dict(zip(logs, scores, strict=True)), odds)
     highest = sql.greatest([sql.column(log) for log in logs])
     exponentials = (
         sql.call("exp", sql.minus(sql.column(log), sql.column(prefix + "top"))) for log in logs
@@ -124,6 +129,16 @@ def from_log_scores(
         },
     }
     return from_probabilities(steps, target, [sql.column(name) for name in shares])
+
+
+def _softmax_in_two_steps(
+    steps: dict[str, dict[str, Expr]], target: Target, scores: dict[str, Expr], names: list[str]
+) -> Scoring:
+    """The same arithmetic, for engines where a step costs more than repeating a small sum."""
+    logs, odds = list(map(sql.column, scores)), list(map(sql.column, names))
+    exponentials = (sql.call("exp", sql.minus(log, sql.greatest(logs))) for log in logs)
+    steps = steps | {"scores": scores, "odds": dict(zip(names, exponentials, strict=True))}
+    return from_probabilities(steps, target, [sql.over(each, sql.total(odds)) for each in odds])
 
 
 def from_probabilities(
