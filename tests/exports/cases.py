@@ -15,6 +15,7 @@ class Case:
     target: str = "y"
     options: dict = field(default_factory=dict)
     is_number: bool = False
+    algorithms: tuple[str, ...] = ()
 
 
 _KINDS = "SELECT i%3 AS x, {} AS y FROM range(300) r(i)"
@@ -99,6 +100,13 @@ CASES = {
     ),
     "mixed, two classes": Case(_MIXED.format(_SIGNAL + " > 8"), options={"threshold": 0.4}),
     "mixed, four classes": Case(_MIXED.format(f"'k' || ({_SIGNAL} / 4)::INT % 4")),
+    "a model for each group": Case(
+        """SELECT ['a', 'A', 'b ', NULL][i%4+1] AS shop, if(i%11 = 0, NULL, i%9) AS x,
+        'v' || i%5 AS c, (i%9 > 2 + i%4 OR i%5 = 0)::INT AS y FROM range(1200) r(i)""",
+        "SELECT 'b' AS shop, 4 AS x, 'v1' AS c",
+        options={"by": "shop"},
+        algorithms=("cart", "c45", "naive_bayes"),
+    ),
     "mixed, a number": Case(_MIXED.format(_SIGNAL), is_number=True),
 }
 
@@ -123,7 +131,7 @@ def trained(name):
     con.execute(f"CREATE TABLE t AS {case.training}")
     number_rows(con, "FROM t" + (f" UNION ALL BY NAME {case.more}" if case.more else ""), "scores")
     models = {}
-    for algorithm in _ALL:
+    for algorithm in case.algorithms or _ALL:
         if algorithm in _FOR_NUMBERS if case.is_number else algorithm != "linear_regression":
             size = _SMALL.get(algorithm, {})
             models[algorithm] = wh.train("t", case.target, algorithm, **size, **case.options)

@@ -1,5 +1,7 @@
 """Models at the edge of what an engine takes in one statement."""
 
+from functools import cache
+
 import pytest
 import sqlglot
 from sqlglot import exp
@@ -8,39 +10,37 @@ import sqlminer
 from tests.exports.parity import KEY, assert_export_agrees, assert_same, in_duckdb, number_rows
 
 
-@pytest.fixture(scope="module")
-def many():
-    with sqlminer.connect() as wh:
-        wh.connection.execute("""CREATE TABLE t AS
-            SELECT i%17 AS a, i%23 AS b, (i%17 + i%23)%3 AS y FROM range(2000) r(i)""")
-        number_rows(wh.connection, "FROM t", "many")
-        yield wh
-
-
-@pytest.fixture(scope="module", params=["random_forest", "gbdt"])
-def huge(many, request):
-    stopping = {"early_stopping": False} if request.param == "gbdt" else {}
-    return many.train("t", "y", request.param, trees=1500, max_depth=3, **stopping)
+@cache
+def _huge(algorithm):
+    """Trained once for all engines."""
+    wh = sqlminer.connect()
+    wh.connection.execute("""CREATE TABLE t AS
+        SELECT i%17 AS a, i%23 AS b, (i%17 + i%23)%3 AS y FROM range(2000) r(i)""")
+    number_rows(wh.connection, "FROM t", "many")
+    stopping = {"early_stopping": False} if algorithm == "gbdt" else {}
+    model = wh.train("t", "y", algorithm, trees=1500, max_depth=3, **stopping)
+    assert model.trees == 1500
+    return wh.connection, model, in_duckdb(wh.connection, model, "many")
 
 
 @pytest.mark.engines
-def test_1500_trees_agree(engine, many, huge):
-    assert huge.trees == 1500
-    con = many.connection
+@pytest.mark.parametrize("algorithm", ["random_forest", "gbdt"])
+def test_1500_trees_agree(engine, algorithm):
+    con, huge, expected = _huge(algorithm)
     engine.copy(con, "many")
-    query = huge.to_sql("many", engine.dialect, keep=KEY, prefix="out_", check_limits=False)
-    if engine.dialect == "clickhouse":
+    raises = engine.dialect == "clickhouse"
+    query = huge.to_sql("many", engine.dialect, keep=KEY, prefix="out_", check_limits=not raises)
+    if raises:
         with pytest.raises(sqlminer.SqlminerError, match=r"262,144.*max_query_size"):
             huge.to_sql("many", "clickhouse")
         with engine.raised_limits():
             found = engine.run(query)
     else:
-        assert query == huge.to_sql("many", engine.dialect, keep=KEY, prefix="out_")
         found = engine.run(query)
-    assert_same(found, in_duckdb(con, huge, "many"))
+    assert_same(found, expected)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def deep():
     """A bushy tree grown on noise and a tall one that blends, with values missing."""
     with sqlminer.connect() as wh:

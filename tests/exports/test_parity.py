@@ -1,10 +1,17 @@
 """Exports give DuckDB's labels on every row, and its probabilities within 1e-9."""
 
+from collections import Counter
+from operator import itemgetter
+
 import pytest
 
+from sqlminer.models.bayes_tables import tables_query
+from sqlminer.models.rules import rules_query
+from sqlminer.sql.dialects import DIALECTS, using
+from sqlminer.sql.expressions import to_text
 from tests.exports.cases import CASES, trained
 from tests.exports.parity import KEY, assert_export_agrees, assert_same, in_duckdb
-from tests.exports.runners import quoted
+from tests.exports.runners import fetched, quoted
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlminer.errors.SqlminerWarning")
 
@@ -47,3 +54,18 @@ def test_the_bare_case_agrees(engine, case, algorithm):
     )
     first_four = expected[0][:4], [row[:4] for row in expected[1]]
     assert_same(engine.run(f"SELECT {KEY}, {outputs} FROM scores"), first_four)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("warehouse", ["on_postgres", "on_spark"])
+def test_rules_and_probability_tables_are_the_same_in_other_warehouses(request, warehouse):
+    engine = request.getfixturevalue(warehouse)
+    con, models = trained("null's look-alikes")
+    for query_of, algorithm in [(rules_query, "cart"), (tables_query, "naive_bayes")]:
+        predictor = models[algorithm]._predictor
+        names, expected = fetched(con.execute(to_text(query_of(predictor))))
+        with using(DIALECTS[engine.dialect]):
+            found_names, found = engine.run(to_text(query_of(predictor)))
+        assert found_names == names
+        same = [place for place, name in enumerate(names) if name != "condition"]
+        assert Counter(map(itemgetter(*same), found)) == Counter(map(itemgetter(*same), expected))
