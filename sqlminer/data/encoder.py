@@ -1,5 +1,6 @@
 """Fits the numeric encoding on training rows, and gives those rows in encoded form."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -161,7 +162,7 @@ def _scaled(
     deviation = _steady(max(squares / finite - (offsets / finite) ** 2, 0.0) ** 0.5)
     if low == high or deviation < _SMALLEST_DEVIATION:
         return Scaled(feature, low, 1.0, low, low, missing_share)
-    mean = centre + round(offsets / finite / deviation, 11) * deviation
+    mean = round(centre + offsets / finite, 11 - math.floor(math.log10(deviation)))
     return Scaled(feature, mean, deviation, low, high, missing_share)
 
 

@@ -95,8 +95,8 @@ class _Race:
         share = min(1.0, max(options.time_limit, 10) * _ROWS_PER_SECOND / data.rows)
         # Large tables are sampled by each learner, so a refit takes a few times a trial at most.
         self._growth = 1.4 if share == 1 else 4.0
-        rows = data.training.with_query(render("redraw", rows=data.training.query, kept=share))
-        table = space.store(rows.query)
+        rows = data.training
+        table = space.store(render("redraw", rows=rows.query, columns=rows.columns, kept=share))
         self._rows, self._folds = with_folds(
             space,
             rows.with_query(render("select", table=table)),

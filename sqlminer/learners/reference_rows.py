@@ -23,6 +23,8 @@ Rows = dict[str, list[float]]
 """The encoded rows, by column."""
 
 TEMPORARY = ("temp", "main")
+# Not the catalog's schema: in a file named sqlminer.duckdb, a view could not name a table there.
+LASTING = ("sqlminer_rows",)
 
 
 def copy_reference_rows(
@@ -35,10 +37,8 @@ def copy_reference_rows(
     engine.require_embedded("knn", "Use random_forest or gbdt.")
     table = (*schema, TABLE_STEM + uuid4().hex[:12])
     rows = render("select", table=model.reference) if exported is None else _query(model, exported)
-    temporary = schema == TEMPORARY
-    engine.run(
-        render("neighbours/copy", temporary=temporary, table=sql.qualified(*table), rows=rows)
-    )
+    created = schema != TEMPORARY and sql.qualified(*schema)
+    engine.run(render("neighbours/copy", schema=created, table=sql.qualified(*table), rows=rows))
     return replace(trained, predictor=replace(model, table=table))
 
 
