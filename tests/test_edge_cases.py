@@ -9,7 +9,13 @@ from tests.agreement import assert_agrees, refused, wrong_rows
 TREES = ["cart", "c45", "id3"]
 EXACT = ["cart", "c45"]
 ENSEMBLES = ["bagging", "random_forest", "adaboost", "gbdt"]
-ALL = [*TREES, "naive_bayes", *ENSEMBLES]
+NUMERIC = ["knn", "logistic_regression", "mlp"]
+ALL = [*TREES, "naive_bayes", *ENSEMBLES, *NUMERIC, "auto"]
+QUICK = {name: {"trees": 8} for name in ("bagging", "random_forest", "gbdt")} | {
+    "knn": {"name": "snapshot"},
+    "mlp": {"hidden": 8, "epochs": 30},
+    "auto": {"algorithms": ["logistic_regression", "cart"]},
+}
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALL)
 every_tree = pytest.mark.parametrize("algorithm", TREES)
@@ -18,9 +24,7 @@ every_tree = pytest.mark.parametrize("algorithm", TREES)
 def train(wh, table, algorithm, target="y", *, must_be_exact=EXACT, **options):
     if algorithm not in TREES:
         options.pop("max_depth", None)
-    if algorithm in ENSEMBLES and algorithm != "adaboost":
-        options["trees"] = 8
-    model = wh.train(table, target, algorithm, **options)
+    model = wh.train(table, target, algorithm, **QUICK.get(algorithm, {}) | options)
     scored = assert_agrees(wh, model, table)
     if algorithm in must_be_exact:
         assert wrong_rows(wh, model, table) == 0
@@ -49,7 +53,9 @@ def test_decimals_neither_overflow_nor_lose_digits(wh, run, algorithm):
     run("""CREATE TABLE t AS SELECT (99999999999000 + i%2*900 + i%5*0.0001)::DECIMAL(18,4) AS amount,
         (i%7/1e9)::DECIMAL(38,30) AS rate, i%2 AS y FROM range(200) r(i)""")
     model, _ = train(wh, "t", algorithm, must_be_exact=ALL)
-    assert run(f"SELECT DISTINCT typeof(probability_1) FROM ({model.to_sql('t')})") == [("DOUBLE",)]
+    assert run(
+        f"SELECT DISTINCT typeof(probability_1) FROM ({model.to_sql('t', include_rows=True)})"
+    ) == [("DOUBLE",)]
 
 
 @every_tree
@@ -96,7 +102,8 @@ def test_names_that_generated_sql_uses_are_never_shadowed(wh, run, algorithm):
         i%11 AS node, i%13 AS weight, 1 AS rowid, i%3 AS fold, i%3 AS c0, i%4 AS draw, 7 AS _m_rule,
         1-i%2 AS y FROM range(600) r(i)""")
     model, _ = train(wh, "source", algorithm)
-    few = {"trees": 20} if algorithm in ENSEMBLES else {}
+    few = {"trees": 20} if algorithm in ENSEMBLES else QUICK.get(algorithm, {})
+    few = {name: value for name, value in few.items() if name != "name"}
     assert wh.cross_validate("source", "y", algorithm, folds=3, **few).accuracy == 1
     assert model.rows == 600
     with refused(wh, "'prediction'.*prefix="):
@@ -113,7 +120,7 @@ def test_identifiers_and_free_text_are_left_out(wh, run, algorithm):
     assert set(model.left_out) == {"id", "ref", "note"}
     for name, reason in model.left_out.items():
         assert f"{name}: {reason}" in str(model)
-        assert f'"{name}"' not in model.to_sql("t")
+        assert f'"{name}"' not in model.to_sql("t", include_rows=True)
     if algorithm in TREES:
         assert len(model.rules()) == 2
 
@@ -122,7 +129,10 @@ def test_identifiers_and_free_text_are_left_out(wh, run, algorithm):
 def test_nothing_to_learn_from_is_refused_but_can_be_scored(wh, run, algorithm):
     run("CREATE TABLE hollow (x DOUBLE, y VARCHAR)")
     model = wh.train(
-        "SELECT i / 3 AS x, if(i < 30, 'a', 'b') AS y FROM range(99) r(i)", "y", algorithm
+        "SELECT i / 3 AS x, if(i < 30, 'a', 'b') AS y FROM range(99) r(i)",
+        "y",
+        algorithm,
+        **QUICK.get(algorithm, {}),
     )
     scored = model.predict("hollow")
     assert len(scored) == 0
@@ -177,7 +187,8 @@ def test_a_tied_vote_goes_to_the_first_label(wh, run, algorithm, order, threads)
     run(f"SET threads = {threads}")
     run(f"""CREATE TABLE t AS SELECT 1 AS x, if(i%2=0, 'pear', 'apple') AS y
         FROM range(100) r(i) ORDER BY i {order}""")
-    _, scored = train(wh, "t", algorithm, must_be_exact=[])
+    everyone = {"k": 100} if algorithm == "knn" else {}
+    _, scored = train(wh, "t", algorithm, must_be_exact=[], **everyone)
     assert set(scored.prediction) == {"apple"}
     assert set(scored.probability_apple) == {0.5}
 
@@ -221,7 +232,9 @@ def test_predictions_have_the_type_of_the_labels(wh, run, algorithm, target, typ
         (['01','1','1.0'])[i%3+1] AS yt FROM range(300) r(i)""")
     model, _ = train(wh, "t", algorithm, target, features=["x"])
     assert model.classes == classes
-    assert run(f"SELECT DISTINCT typeof(prediction) FROM ({model.to_sql('t')})") == [(type_name,)]
+    assert run(
+        f"SELECT DISTINCT typeof(prediction) FROM ({model.to_sql('t', include_rows=True)})"
+    ) == [(type_name,)]
 
 
 def test_a_class_that_some_folds_lack(wh, run):
@@ -255,12 +268,25 @@ def test_naive_bayes_with_a_constant_class_and_a_class_of_one_row(wh, run):
     ]
 
 
-def test_naive_bayes_does_not_underflow_far_from_the_data(wh, run):
+@pytest.mark.parametrize("algorithm", ["naive_bayes", "logistic_regression"])
+def test_nothing_underflows_far_from_the_data(wh, run, algorithm):
     run("CREATE TABLE t AS SELECT (i%2*10 + i//2%5)::DOUBLE AS x, i%2 AS y FROM range(200) r(i)")
-    model, _ = train(wh, "t", "naive_bayes")
+    model, _ = train(wh, "t", algorithm)
     scored = assert_agrees(wh, model, "SELECT unnest([1e6, -1e6, 1e300, '-inf'::DOUBLE]) AS x")
     assert list(scored.prediction) == [1, 0, 1, 0]
-    assert list(scored.confidence) == pytest.approx([1] * 4, abs=1e-9)
+    certain = scored.confidence if algorithm == "naive_bayes" else scored.confidence[:2]
+    assert list(certain) == pytest.approx([1] * len(certain), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("weights", "label", "confidence"), [("distance", "hit", 1), ("uniform", "miss", 2 / 3)]
+)
+def test_a_neighbour_at_distance_zero(wh, run, weights, label, confidence):
+    run("""CREATE TABLE t AS SELECT x::DOUBLE AS x, y
+        FROM (VALUES (2, 'hit'), (2.01, 'miss'), (1.99, 'miss'), (8, 'miss')) v(x, y)""")
+    model, _ = train(wh, "t", "knn", k=3, weights=weights)
+    scored = assert_agrees(wh, model, "SELECT 2 AS x")
+    assert (scored.prediction[0], scored.confidence[0]) == (label, pytest.approx(confidence))
 
 
 @every_algorithm

@@ -12,7 +12,7 @@ from sqlminer.errors import DataError, OptionError
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.likelihood import after, finish, standard_labels, starting_scores
 from sqlminer.learners.linear_sums import LinearSums
-from sqlminer.learners.options import NeighbourOptions
+from sqlminer.learners.options import MAX_NEIGHBOURS, NeighbourOptions
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.neighbours_sql import search_steps, summaries, vote
 from sqlminer.models.network import as_shares, output_count
@@ -87,14 +87,14 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
     """By Brier score or squared error, from one search that leaves out each row's own group."""
     space.engine.progress.step("Choosing k")
     if not model.features:
-        return min(model.k, model.size)
+        return min(MAX_NEIGHBOURS, model.size)  # all rows are equally near
     count = int(np.clip(_PROBE_COMPARISONS / model.comparisons, *_PROBES))
     names = [*model.encoding.names(), "label", "weight", "owner"]
     probes = render(
         "select",
         columns=[sql.alias(sql.column(name), "_" + name) for name in names],
         table=model.reference,
-        where=sql.at_most(sql.column("id"), sql.number(count)),
+        where=sql.at_most(sql.column("place"), sql.number(count)),
     )
     kept = [sql.column(name) for name in ("_label", "_weight", "_found")]
     searched = space.store(after(search_steps(model, "_", apart=True), probes, kept))

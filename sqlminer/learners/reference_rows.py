@@ -89,6 +89,6 @@ def _query(model: Neighbours, rows: Rows) -> Expr:
     ):
         raise CatalogError("The knn model's rows are missing or damaged. Export it again.")
     lists = {name: sql.packed_list(rows[name], type_name) for name, type_name in types.items()}
-    lists["id"] = sql.call("generate_series", sql.number(1), sql.number(model.size))
+    lists["place"] = sql.call("generate_series", sql.number(1), sql.number(model.size))
     added = [sql.alias(value, name) for name, value in summaries(model, "").items()]
     return render("select", columns=[sql.star(), *added], query=sql.inline_table(lists))

@@ -22,7 +22,7 @@ class Neighbours(Struct, frozen=True, tag="neighbours", kw_only=True):
     weights: Literal["uniform", "distance"]
     distance: Literal["euclidean", "manhattan", "cosine"]
     table: tuple[str, ...]
-    """Of encoded rows, with `label`, `weight` and an `id` from 1 that settles ties."""
+    """Of encoded rows, with `label`, `weight` and a `place` from 1 that settles ties."""
     size: int
     """The reference rows."""
     max_comparisons: float
