@@ -30,12 +30,13 @@ def verbatim(sql: str) -> Expr:
 def to_text(node: Expr, *, pretty: bool = False) -> str:
     if isinstance(node, exp.Var) or (isinstance(node, exp.Literal) and not node.is_string):
         return str(node.this)  # most calls
-    return _generator(pretty and not _has_line_break(node)).generate(node, copy=False)
+    pretty = pretty and (active() is DUCKDB or not _has_line_break(node))
+    return _generator(pretty).generate(node, copy=False)
 
 
 def _has_line_break(node: Expr) -> bool:
-    """Indenting would change a name that has one, or that has sqlglot's stand-in for one."""
-    texts = (part.this for part in node.find_all(exp.Var, exp.Identifier, exp.DataType))
+    """Indenting would change spelled text that has one, or sqlglot's stand-in for one."""
+    texts = (part.this for part in node.find_all(exp.Var))
     return any("\n" in str(text) or Generator.SENTINEL_LINE_BREAK in str(text) for text in texts)
 
 

@@ -1,13 +1,23 @@
 """Models at the edge of what an engine takes in one statement."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
 import sqlglot
+from msgspec import structs
 from sqlglot import exp
 
 import sqlminer
+from sqlminer.api.exports import ModelExports
 from tests.exports.parity import KEY, assert_export_agrees, assert_same, in_duckdb, number_rows
+
+
+def _repeated(model, times):
+    """1,500 rounds take minutes to train, and the same rounds over again make SQL as large."""
+    predictor = structs.replace(model._predictor, members=model._predictor.members * times)
+    trained = structs.replace(model._trained, predictor=predictor)
+    return ModelExports(model._engine, replace(model._entry, trained=trained))
 
 
 @cache
@@ -17,9 +27,13 @@ def _huge(algorithm):
     wh.connection.execute("""CREATE TABLE t AS
         SELECT i%17 AS a, i%23 AS b, (i%17 + i%23)%3 AS y FROM range(2000) r(i)""")
     number_rows(wh.connection, "FROM t", "many")
-    stopping = {"early_stopping": False} if algorithm == "gbdt" else {}
-    model = wh.train("t", "y", algorithm, trees=1500, max_depth=3, **stopping)
-    assert model.trees == 1500
+    if algorithm == "gbdt":
+        model = _repeated(
+            wh.train("t", "y", "gbdt", trees=50, max_depth=3, early_stopping=False), 30
+        )
+    else:
+        model = wh.train("t", "y", algorithm, trees=1500, max_depth=3)
+    assert len(model._predictor.members) == (4500 if algorithm == "gbdt" else 1500)
     return wh.connection, model, in_duckdb(wh.connection, model, "many")
 
 

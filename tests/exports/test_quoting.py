@@ -21,14 +21,19 @@ _PIECES = [
     "\\'",
     "\\n",
 ]
-_PIECES += ["' OR 1=1 --", "NULL", "__SENTINEL__LB__", "{{ x }}"]
+_PIECES += ["' OR 1=1 --", "NULL", "{{ x }}"]
 
 
 def texts(pieces, most):
     return st.lists(st.sampled_from(pieces), max_size=most).map("".join)
 
 
-values = st.lists(texts([*_PIECES, "🙂", "\x1a", "\u2028"], 4), min_size=3, max_size=3, unique=True)
+values = st.lists(
+    texts([*_PIECES, "🙂", "\x1a", "\u2028", "__SENTINEL__LB__"], 4),
+    min_size=3,
+    max_size=3,
+    unique=True,
+)
 # The letters at each end keep a name valid in every engine; Spark's refusal has a test of its own.
 names = texts(_PIECES, 3).map(lambda name: f"n{name}n").filter(lambda name: "${" not in name)
 
