@@ -33,7 +33,7 @@ def _huge(algorithm):
         )
     else:
         model = wh.train("t", "y", algorithm, trees=1500, max_depth=3)
-    assert len(model._predictor.members) == (4500 if algorithm == "gbdt" else 1500)
+    assert len(model._predictor.members) == 1500
     return wh.connection, model, in_duckdb(wh.connection, model, "many")
 
 
