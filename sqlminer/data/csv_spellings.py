@@ -11,7 +11,7 @@ _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 
 # A value has the first form that it matches. Those named after a type are read by a plain cast.
 FORMS = {
-    "BIGINT": r"[+-]?(0|[1-9]\d{0,17})",
+    "BIGINT": r"-?(0|[1-9]\d{0,17})|\+(0|[1-9]\d{0,5})",
     "thousands": r"[+-]?[1-9]\d{0,2}\.\d{3}",
     "DOUBLE": r"(?i)[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]\d+|inf|infinity|nan)",
     "BOOLEAN": r"(?i)true|false",
@@ -19,6 +19,7 @@ FORMS = {
     "TIMESTAMP": rf"{_DAY}[ T]{_CLOCK}",
     "TIMESTAMPTZ": rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)",
     "TIME": _CLOCK,
+    "phone": r"\+\d+",
     "local": r"([+-]?\d|[A-Za-z]{3,9} \d).*",
     "total": r"(?i)(grand )?(totals?|sum):?",
 }

@@ -57,7 +57,7 @@ def csv_query(
 
 def _forms(engine: Engine, layout: Layout) -> dict[str, set[str]]:
     """The forms that each column's values have."""
-    shape = {"names": layout.names, "patterns": list(FORMS.values()), "missing": _MISSING_MARKS}
+    shape = {"names": layout.names, "forms": FORMS, "missing": _MISSING_MARKS}
     found = engine.row(render("csv/spellings", rows=layout.rows, **shape))
     return {
         name: {form for bit, form in enumerate([*FORMS, "text"]) if (bits or 0) >> bit & 1}

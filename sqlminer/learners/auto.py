@@ -75,7 +75,10 @@ def fit_auto(
     entrants = _entrants(learners, space, data, options)
     if data.rows < _ROWS_TO_RACE or len(data.target.classes) == 1:
         return _unraced(space, data, entrants, "There is too little to compare learners on")
-    race = _Race(space, data, options, entrants)
+    try:
+        race = _Race(space, data, options, entrants)
+    except DataError:
+        return _unraced(space, data, entrants, "There are too few groups to compare learners on")
     race.run()
     if not (ranked := _ranked(entrants)):
         return _unraced(space, data, entrants, "No learner finished a trial within time_limit")

@@ -36,7 +36,7 @@ _LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
 
 def fit_logistic(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
     require_classes(data, "logistic_regression", "Use algorithm='linear_regression'")
-    return _fit(space, data, options, 1.0 if options.l2 is None else options.l2)
+    return _fit(space, data, options, _row_unit(data) if options.l2 is None else options.l2)
 
 
 def fit_linear(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
@@ -143,6 +143,11 @@ class _Solvers:
         return self._solver
 
 
+def _row_unit(data: Dataset) -> float:
+    """Weights count rows, unless they average less than 1. Then they are shares, of mean 1."""
+    return min(1.0, data.mean_weight)
+
+
 def _separates(best: Minimum, data: Dataset) -> bool:
     """A row on the wrong side would cost at least its weight times log 2."""
     return best.loss < 1e-3 * data.mean_weight
@@ -154,7 +159,9 @@ def _errors(
     if hessian is None:
         return ()
     errors, rank = problem.standard_errors(hessian)
-    if not data.target.classes:
+    if data.target.classes:
+        errors *= math.sqrt(_row_unit(data))
+    else:
         squares, spare = 2 * max(best.loss - problem.penalty(best.weights), 0), data.rows - rank
         errors *= deviation * math.sqrt(squares / spare) if spare > 0 else math.nan
     return tuple(tuple(e if math.isfinite(e) else None for e in row) for row in errors.tolist())

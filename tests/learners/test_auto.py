@@ -62,3 +62,8 @@ def test_only_suitable_learners_can_be_named(wh):
 @pytest.mark.parametrize(("algorithm", "own"), auto._ENTRANTS)
 def test_every_entrant_has_valid_options(algorithm, own):
     assert set(own) <= set(LEARNERS[algorithm].options.__struct_fields__)
+
+
+def test_too_few_groups_for_folds_get_a_tree(wh):
+    source = "SELECT i % 9 AS x, i % 2 AS site, x < 3 AS y FROM range(90) r(i)"
+    assert "too few groups" in str(wh.train(source, "y", "auto", group="site"))

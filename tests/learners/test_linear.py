@@ -155,3 +155,10 @@ def test_the_wrong_task_names_the_right_algorithm(wh):
         wh.train(mixed_rows(60), "amount", "logistic_regression")
     with refused(wh, "Only a linear model"):
         wh.train(mixed_rows(60), "flag").coefficients()
+
+
+def test_weights_that_are_shares_do_not_strengthen_the_default_penalty(wh):
+    frame = mixed_rows(300).assign(w=1 / 300)
+    plain = wh.train(frame, "flag", "logistic_regression", features=FEATURES)
+    shared = wh.train(frame, "flag", "logistic_regression", features=FEATURES, weight="w")
+    pd.testing.assert_frame_equal(shared.coefficients(), plain.coefficients())
