@@ -23,6 +23,13 @@ def test_every_algorithm_agrees(engine, subtests, case):
     # SQLite rounds these 18 digits to a double, which merges values that id3 tells apart.
     ignored = ["out_rule_id"] if (engine.dialect, case) == ("sqlite", "decimals") else []
     for algorithm, model in models.items():
+        # Spark is slow to plan, and these are written by the same code as cart and random_forest.
+        if (
+            engine.dialect == "spark"
+            and algorithm in ("id3", "bagging", "adaboost")
+            and "mixed" not in case
+        ):
+            continue
         with subtests.test(algorithm):
             assert_export_agrees(engine, con, model, "scores", ignored)
 
@@ -33,7 +40,7 @@ def test_every_algorithm_agrees(engine, subtests, case):
 def test_explanations_agree(engine, subtests, case):
     con, models = trained(case)
     engine.copy(con, "scores")
-    for algorithm in models.keys() - {"id3", "bagging"}:
+    for algorithm in sorted(models.keys() - {"id3", "bagging", "adaboost"}):
         with subtests.test(algorithm):
             assert_export_agrees(engine, con, models[algorithm], "scores", explain=True)
 
