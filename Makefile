@@ -19,7 +19,7 @@ check: .venv/engines
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev
+bench: .venv/engines
 	$(BIN)/python -m benchmarks
 
 .venv/base: pyproject.toml

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from benchmarks import bayes, ensembles, numeric, segmenter, trees
+from benchmarks import bayes, engines, ensembles, numeric, segmenter, trees
 
 JOBS = {
     "tree": trees.train,
@@ -16,6 +16,9 @@ JOBS = {
     "linear": numeric.linear,
     "mlp": numeric.network,
     "knn": numeric.neighbours,
+    "postgres": engines.postgres,
+    "spark": engines.spark,
+    "costs": engines.costs,
     "memory": trees.memory,
 }
 

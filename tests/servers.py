@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,45 +31,55 @@ def free_port() -> int:
 
 
 @contextmanager
-def postgres_server(settings: Mapping[str, str] | None = None) -> Iterator[PostgresServer]:
-    """A new cluster, which is deleted afterwards. Its collation is not code point order."""
+def postgres_server(
+    settings: Mapping[str, str] | None = None, kept: Path | None = None
+) -> Iterator[PostgresServer]:
+    """A cluster that is deleted afterwards, unless it is `kept` in a folder.
+
+    Its collation is not code point order.
+    """
     import psycopg
     from psycopg import sql
 
     versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     initdb = max(versions, key=lambda path: float(path.parts[-3]), default=shutil.which("initdb"))
     if initdb is None:
-        raise RuntimeError("PostgreSQL is not installed. Run .ci/system-packages.")
+        raise RuntimeError("PostgreSQL is not installed. Run .ci/system-packages engines.")
     owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    password, admin_password, port = secrets.token_hex(8), secrets.token_hex(8), free_port()
+    port = free_port()
     settings = {"listen_addresses": LOOPBACK, "port": port, "fsync": "off", **(settings or {})}
+    options = " ".join(f"-c {name}={value}" for name, value in settings.items())
 
-    with tempfile.TemporaryDirectory(prefix="sqlminer-postgres-") as folder:
+    with nullcontext(kept) if kept else tempfile.TemporaryDirectory() as folder:
 
         def run(program: str, *arguments: str) -> None:
             command = [Path(initdb).with_name(program), "-D", "data", *arguments]
             subprocess.run(command, check=True, cwd=folder, user=owner, stdout=subprocess.DEVNULL)
 
-        Path(folder, "password").write_text(admin_password)
-        if owner:
-            shutil.chown(folder, owner)
-        run(
-            "initdb",
-            *("--username=admin", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"),
-            *("--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"),
-        )
-        options = " ".join(f"-c {name}={value}" for name, value in settings.items())
-        run("pg_ctl", "start", "--log=server.log", f"--options={options} -k {folder}")
+        password_file = Path(folder, "password")
+        if is_new := not password_file.exists():
+            password_file.parent.mkdir(mode=0o700, exist_ok=True)
+            password_file.write_text(secrets.token_hex(8))
+            if owner:
+                shutil.chown(folder, owner)
+            run(
+                "initdb",
+                *("--username=admin", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"),
+                *("--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"),
+            )
+        run("pg_ctl", "start", "--log=server.log", f"--options={options} -k ''")
         try:
-            admin = f"postgresql://admin:{admin_password}@{LOOPBACK}:{port}"
+            admin = f"postgresql://admin:{password_file.read_text()}@{LOOPBACK}:{port}"
+            role, password = sql.Identifier(_ROLE), secrets.token_hex(8)
             with psycopg.connect(f"{admin}/postgres", autocommit=True) as connection:
-                role = sql.Identifier(_ROLE)
-                connection.execute(sql.SQL("CREATE USER {} PASSWORD {}").format(role, password))
-                connection.execute(sql.SQL("CREATE DATABASE shop OWNER {}").format(role))
+                if is_new:
+                    connection.execute(sql.SQL("CREATE USER {}").format(role))
+                    connection.execute(sql.SQL("CREATE DATABASE shop OWNER {}").format(role))
+                connection.execute(sql.SQL("ALTER USER {} PASSWORD {}").format(role, password))
             url = f"postgresql://{_ROLE}:{password}@{LOOPBACK}:{port}/shop"
             yield PostgresServer(url, f"{admin}/shop")
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+            run("pg_ctl", "stop", "--mode=fast")
 
 
 @contextmanager
