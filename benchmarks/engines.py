@@ -80,7 +80,11 @@ def spark(rows, repeats):
 def costs(rows, repeats):
     """Counts, which do not depend on the machine."""
     print(f"\nTraining on {rows:,} rows: statements, scans of the source, values fetched")
-    for name, opened in (("DuckDB", orders), ("PostgreSQL", orders_in_postgres), ("Spark", orders_in_spark)):
+    for name, opened in (
+        ("DuckDB", orders),
+        ("PostgreSQL", orders_in_postgres),
+        ("Spark", orders_in_spark),
+    ):
         with ExitStack() as stack:
             trace = []
             database = stack.enter_context(opened(rows))

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 from sqlminer.warehouse_samples import load_retail, load_textbook
 
 import sqlminer
-from tests.servers import postgres_server, spark_cluster
+from tests.servers import QUICK_SPARK, postgres_server, spark_cluster
 
 pytest.register_assert_rewrite("tests.agreement")
 
@@ -51,5 +51,5 @@ def postgres_url(postgres):
 
 @pytest.fixture(scope="session")
 def spark():
-    with spark_cluster() as session:
+    with spark_cluster(QUICK_SPARK) as session:
         yield session

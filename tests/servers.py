@@ -14,6 +14,15 @@ from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 _ROLE = "analyst"
+# For tiny tables, where time goes to compiling and to empty tasks.
+_QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK_SPARK = {
+    "spark.driver.extraJavaOptions": _QUICK_JVM,
+    "spark.executor.extraJavaOptions": _QUICK_JVM,
+    "spark.sql.shuffle.partitions": "2",
+    "spark.sql.codegen.cache.maxEntries": "2000",
+    "spark.locality.wait": "0",
+}
 
 
 @dataclass(frozen=True)

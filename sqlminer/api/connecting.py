@@ -30,6 +30,4 @@ def connect(
     if progress is None:
         progress = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
     engine = open_engine(database, trace, progress, create=create, read_only=read_only)
-    if not engine.is_embedded:
-        raise OptionError("Give a DuckDB file or connection.")
     return Warehouse(engine, owns_connection=not is_open_connection(database))

@@ -87,5 +87,5 @@ def _warn_of_helpers(label: str, dialect: Dialect) -> None:
         f"The columns of {label} are not known here, and {dialect.title} cannot take columns out "
         "of *, so the result also has helper columns. Name the columns you want with keep=.",
         SqlminerWarning,
-        stacklevel=3,
+        stacklevel=4,
     )

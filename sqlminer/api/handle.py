@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sqlminer.api.on_engine import OnEngine
 from sqlminer.catalog.store import Entry
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import OptionError
@@ -11,7 +12,7 @@ from sqlminer.models.tree import Tree
 Keep = Sequence[str] | str | None
 
 
-class Handle:
+class Handle(OnEngine):
     def __init__(self, engine: Engine, entry: Entry) -> None:
         self._engine = engine
         self._entry = entry

@@ -62,6 +62,7 @@ class ScriptRun(Generic[Rows]):
         expansion = self._expanded(script, fragment)
         text = expansion.text(fragment)
         try:
+            self._engine.vet(text)
             names, rows = self._fetch(verbatim(text))
         except SqlminerError as error:
             raise expansion.located(error, fragment, fragment.start) from error

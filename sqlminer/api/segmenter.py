@@ -6,6 +6,7 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING, overload
 
+from sqlminer.api.on_engine import OnEngine
 from sqlminer.catalog.segmenters import Segmenters
 from sqlminer.data.files import is_data_file
 from sqlminer.data.sources import Source, SourceLike, open_source
@@ -146,9 +147,7 @@ class Segmenter:
         return render("with_header", header=sql.verbatim(self._maker.comment), query=query)
 
 
-class SegmenterCalls:
-    _engine: Engine
-
+class SegmenterCalls(OnEngine):
     def train_segmenter(
         self, source: SourceLike, column: str, *, order: int = 2, name: str | None = None
     ) -> Segmenter:

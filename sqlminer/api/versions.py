@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from sqlminer.api.cross_validation import as_loss, metric_for
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
+from sqlminer.api.on_engine import OnEngine
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike
 from sqlminer.deploy import retraining, versions
-from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace, workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
 from sqlminer.learners.fitted import Trained
@@ -91,9 +91,7 @@ class Retraining:
         return getattr(self.new, self.metric, None), getattr(self.old, self.metric, None)
 
 
-class VersionCalls(ABC):
-    _engine: Engine
-
+class VersionCalls(OnEngine, ABC):
     def versions(self, name: str) -> pd.DataFrame:
         """One row for each version: its source, options, rows, quality and views."""
         import pandas as pd

@@ -42,6 +42,11 @@ class Warehouse(VersionCalls, SegmenterCalls):
         """For your own SQL."""
         return self._engine.connection
 
+    @property
+    def dialect(self) -> str:
+        """The name of the engine's SQL: duckdb, postgres or spark."""
+        return self._engine.dialect.name
+
     def train(
         self,
         source: SourceLike,

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 
 class Segmenters:
     def __init__(self, engine: Engine) -> None:
+        engine.require_embedded("The segmenter", "Segment the text there, or go without it.")
         self._engine = engine
         self.database, self._read_only = engine.row(render("current_database"))
         # In a database of the same name, the engine refuses the schema's name alone as ambiguous.

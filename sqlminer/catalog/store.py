@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import sha256
 from typing import Literal
 
 import msgspec
@@ -15,7 +16,7 @@ from sqlminer.engines.relations import Relation
 from sqlminer.errors import CatalogError, OptionError, suggest
 from sqlminer.learners.fitted import Trained
 from sqlminer.learners.reference_rows import copy_reference_rows, drop_reference_rows
-from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 
 SCHEMA = "sqlminer"
@@ -55,6 +56,8 @@ class Catalog:
         # Always qualified, since the database itself may be named sqlminer.
         self._database, self._read_only = engine.row(render("current_database"))
         self._schema = qualified(self._database, SCHEMA)
+        if to_text(refresh := self._render("refresh")) and self._is_current():
+            engine.run_all(refresh)
 
     def check_can_store(self, name: object) -> None:
         """Fails before the training, not after it."""
@@ -64,6 +67,11 @@ class Catalog:
             raise CatalogError(
                 f"The database is read-only, so the model {name!r} cannot be stored. "
                 "Connect without read_only, or train without a name."
+            )
+        if not self._engine.may_write_in(SCHEMA):
+            raise CatalogError(
+                f"This connection may not write in the schema {SCHEMA}, so the model {name!r} "
+                "cannot be stored. Get that privilege, or train without a name."
             )
 
     def add(self, name: str, trained: Trained) -> Entry:
@@ -75,13 +83,15 @@ class Catalog:
         drop_reference_rows(self._engine, unnamed)
         (version,) = self._engine.row(self._render("next_version", name=name))
         row = {"name": name, "version": version, "trained": trained}
-        self._engine.run(self._render("add", format=FORMAT_VERSION, json=encode(trained), **row))
+        self._engine.run_all(
+            self._render("add", format=FORMAT_VERSION, json=encode(trained), **row)
+        )
         return Entry(trained, name, version)
 
     def make_live(self, entry: Entry, action: Action, replaced: int | None) -> None:
         self._prepare()
         change = {"name": entry.name, "version": entry.version, "replaced": replaced}
-        self._engine.run(self._render("make_live", action=action, **change))
+        self._engine.run_all(self._render("make_live", action=action, **change))
 
     def load(self, name: str, version: int | None = None) -> Entry:
         self.require(name)
@@ -156,26 +166,31 @@ class Catalog:
         for _, _, *stored in self._engine.rows(self._render("versions", name=name)):
             with suppress(CatalogError):  # a version that cannot be read can still be dropped
                 drop_reference_rows(self._engine, decode(name, *stored))
-        self._engine.run(self._render("remove", name=name))
+        self._engine.run_all(self._render("remove", name=name))
 
     def _record(self, entry: Entry, kind: str, schema: str, name: str, recipe: str | None) -> None:
         place = {"object_schema": schema, "object_name": name}
-        self._engine.run(
-            self._render("record_object", entry=entry, kind=kind, recipe=recipe, **place)
+        self._engine.run_all(
+            self._render(
+                "record_object", entry=entry, name=entry.name, kind=kind, recipe=recipe, **place
+            )
         )
 
     def _prepare(self) -> None:
         """Creates the tables, or brings those of format 1 up to date."""
         if not self._is_current():
-            if self._has("objects"):
-                self._engine.run(self._render("upgrade_from_1"))
-            self._engine.run(self._render("create"))
+            if self._engine.is_embedded and self._has("objects"):
+                self._engine.run_all(self._render("upgrade_from_1"))
+            self._engine.run_all(self._render("create"))
 
     def _is_current(self) -> bool:
-        return self._has("history")
+        """Whether the last part to be created is there. Format 1, which was DuckDB's, has `live`."""
+        return self._has("history" if self._engine.is_embedded else "live")
 
     def _has(self, table: str) -> bool:
         return self._engine.relations().find((self._database, SCHEMA, table)) is not None
 
     def _render(self, template: str, **values: object) -> Expr:
-        return render("catalog/" + template, schema=self._schema, now=render("utc_now"), **values)
+        partition = sha256(str(values.get("name")).encode()).hexdigest()[:32]
+        place = {"schema": self._schema, "partition": partition}
+        return render("catalog/" + template, now=render("utc_now"), **place, **values)

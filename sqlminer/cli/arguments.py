@@ -10,7 +10,9 @@ from sqlminer.errors import OptionError
 from sqlminer.learners.registry import LEARNERS
 from sqlminer.sql.dialects import DIALECTS
 
-Database = Annotated[str, Argument(metavar="DB", help="A DuckDB file, or :memory:.")]
+Database = Annotated[
+    str, Argument(metavar="DB", help="A DuckDB file, :memory:, or a postgresql:// or sc:// URL.")
+]
 Name = Annotated[str, Argument(metavar="NAME", help="A stored model.")]
 From = Annotated[
     str, Option("--from", metavar="SOURCE", help="A table, view, SELECT, or Parquet or CSV path.")

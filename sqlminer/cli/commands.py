@@ -30,7 +30,7 @@ from sqlminer.cli.arguments import (
 )
 from sqlminer.cli.printing import print_frame, print_result, to_json
 from sqlminer.data.files import is_path
-from sqlminer.engines.connecting import IN_MEMORY
+from sqlminer.engines.connecting import IN_MEMORY, is_address
 from sqlminer.errors import OptionError
 from sqlminer.report.tables import frame_records
 from sqlminer.sql.names import safe_suffixes
@@ -272,7 +272,7 @@ def stored_model(
 def opened_for_training(database: str, source: str) -> Iterator[Warehouse]:
     """Training from a file may make the database, which a failure then removes."""
     file = Path(database).expanduser()
-    is_new = database != IN_MEMORY and not file.exists()
+    is_new = database != IN_MEMORY and not is_address(database) and not file.exists()
     warehouse = connect(database, create=is_path(source) and not is_query(source))
     try:
         with warehouse:

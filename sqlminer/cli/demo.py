@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, echo
 
 from sqlminer.api.connecting import connect
-from sqlminer.engines.connecting import IN_MEMORY
+from sqlminer.engines.connecting import IN_MEMORY, is_address
+from sqlminer.errors import OptionError
 from sqlminer.report.tables import records_text
 from sqlminer.warehouse_samples import load_retail
 
@@ -19,6 +20,8 @@ def demo(
     ] = IN_MEMORY,
 ) -> None:
     """Go from a sample table to a tree to a scoring view."""
+    if is_address(database):
+        raise OptionError("The demo runs only on DuckDB. Give a file, or nothing.")
     with connect(database, create=True) as warehouse:
         load_retail(warehouse.connection)
         echo("1. Loaded the schema retail. Its view customer_activity joins four tables.\n")

@@ -14,6 +14,7 @@ from sqlminer.api.warehouse import Warehouse
 from sqlminer.cli.arguments import AsJson, Database
 from sqlminer.cli.printing import print_result, print_table, without_passwords
 from sqlminer.errors import OptionError, SqlminerError
+from sqlminer.sql.dialects import Dialect, dialect_named, using
 from sqlminer.statements.tokens import Script
 
 
@@ -67,7 +68,7 @@ def _prompt(warehouse: Warehouse, as_json: bool) -> None:
     echo(
         "End each statement with a semicolon. Ctrl-C cancels, and Ctrl-D or exit leaves.", err=True
     )
-    for script in _typed_statements():
+    for script in _typed_statements(dialect_named(warehouse.dialect)):
         try:
             _run(warehouse, script, as_json)
         except SqlminerError as error:
@@ -76,7 +77,7 @@ def _prompt(warehouse: Warehouse, as_json: bool) -> None:
             echo("Cancelled.", err=True)
 
 
-def _typed_statements() -> Iterator[str]:
+def _typed_statements(dialect: Dialect) -> Iterator[str]:
     typed = ""
     while True:
         try:
@@ -89,6 +90,8 @@ def _typed_statements() -> Iterator[str]:
             return
         if typed.strip().rstrip(";").lower() in ("exit", "quit"):
             return
-        if Script(typed).is_complete:
+        with using(dialect):
+            is_complete = Script(typed).is_complete
+        if is_complete:
             yield typed
             typed = ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.features import Feature
 from sqlminer.data.labelled import Labelled
+from sqlminer.data.printing import respelled
 from sqlminer.data.target import class_order
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError, OptionError
@@ -51,7 +52,7 @@ def count_groups(engine: Engine, feature: Feature, rows: Labelled) -> dict[Group
     value = nan_as_null(rows.inputs[feature.column], feature.type)
     name = as_text(one_of_group(sql.column("raw"), feature.type), feature.type)
     query = render("count_groups", rows=rows.query, value=value, name=name, most=MAX_GROUPS + 1)
-    return dict(engine.rows(query))
+    return {name and respelled(name, feature.type): count for name, count in engine.rows(query)}
 
 
 def group_number(feature: Feature, names: Sequence[Group], value: Expr) -> Expr:

@@ -37,7 +37,7 @@ def write_macro(engine: Engine, catalog: Catalog, entry: Entry) -> None:
 
 
 def drop_macro(engine: Engine, catalog: Catalog, model: str) -> None:
-    if name := catalog.macros().get(model):
+    if engine.is_embedded and (name := catalog.macros().get(model)):
         engine.run(render("deploy/drop_macro", name=catalog.in_schema(name)))
 
 

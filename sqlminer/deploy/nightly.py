@@ -14,6 +14,7 @@ from sqlminer.data.sources import Source
 from sqlminer.deploy.macros import query_as_text
 from sqlminer.deploy.objects import check_replaceable, model_maker, publish
 from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
+from sqlminer.deploy.writing import write_object
 from sqlminer.engines.relations import Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
@@ -73,12 +74,19 @@ class KeyedScoring:
             if count := self._space.rows_in(pending):
                 rows = render("select", table=pending)
                 check_job(self._engine, self._entry.trained.predictor, rows)
-                scored = self._scored(rows)
-                self._engine.run(self._merge(table.full_name, scored, self._fitting(table, scored)))
-                self._engine.run(
-                    render("comment", view=False, name=table.full_name, comment=self._maker.comment)
-                )
+                self._update(table, self._scored(rows), pending)
             return count
+
+    def _update(self, table: Relation, scored: Expr, pending: Expr) -> None:
+        engine, name, comment = self._engine, table.full_name, self._maker.comment
+        names = self._fitting(table, scored)
+        if engine.has_transactions:
+            engine.run(self._merge(name, scored, names))
+            engine.run(render("comment", view=False, name=name, comment=comment))
+            return
+        parts = {"keys": self._keys, "columns": [*map(sql.column, names)], "pending": pending}
+        merged = render("deploy/merged_scores", table=name, scored=scored, **parts)
+        write_object(engine, (), table, merged, comment, view=False)
 
     def script(self) -> str:
         """`score_new` as statements for DuckDB alone."""

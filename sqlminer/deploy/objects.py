@@ -5,12 +5,14 @@ goes when someone drops the object and makes their own under the same name.
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlminer.catalog.segmenters import Segmenters
 from sqlminer.catalog.store import SCHEMA, Catalog, Entry, ViewRecipe
 from sqlminer.data.sources import Source
 from sqlminer.deploy.queries import describe, owner_mark
+from sqlminer.deploy.writing import write_object
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation, Relations
 from sqlminer.errors import CatalogError
@@ -80,16 +82,13 @@ def publish_as(
         relations = engine.relations()
         read = relations.read_by(sql.to_text(source.query)) if source else set()
         if view:
-            _check_lasting(name, query, read, relations)
+            _check_lasting(name, query, read, relations if engine.is_embedded else ())
         if existing := relations.find(parts):
             check_replaceable(existing, maker, read, replace=replace, view=view)
-            engine.run(render("drop", view=existing.is_view, name=existing.full_name))
-        full_name = existing.full_name if existing else sql.qualified(*parts)
-        written = engine.rows(render("publish", view=view, name=full_name, query=query))
-        engine.run(render("comment", view=view, name=full_name, comment=maker.comment))
-        if view and source:
+        written = write_object(engine, parts, existing, query, maker.comment, view=view)
+        if view and source and engine.is_embedded:  # the others settle names when a view is made
             _check_same_tables(engine.relations(), parts, source)
-    return 0 if view else int(written[0][0])
+    return written
 
 
 def segmenter_maker(model: WordModel) -> Maker:
@@ -126,7 +125,9 @@ def drop_segmenter(engine: Engine, name: str) -> list[str]:
     return [view.name for view in views]
 
 
-def _check_lasting(name: str, query: Expr, read: set[Relation], relations: Relations) -> None:
+def _check_lasting(
+    name: str, query: Expr, read: set[Relation], relations: Iterable[Relation]
+) -> None:
     text = sql.to_text(query)
     if any(each.name.startswith(TEMPORARY_STEM) and each.name in text for each in relations):
         raise CatalogError(

@@ -6,6 +6,7 @@ from sqlminer.catalog.history import Action, version_before
 from sqlminer.catalog.store import Catalog, Entry, Published
 from sqlminer.deploy.macros import drop_macro, write_macro
 from sqlminer.deploy.queries import describe, owner_mark, view_query
+from sqlminer.deploy.writing import replace_view
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, EngineError, OptionError
@@ -38,9 +39,7 @@ def promote(space: Workspace, name: str, version: int, action: Action = "promote
         catalog.make_live(entry, action, max((view.version for view in views), default=live))
         write_macro(engine, catalog, entry)
         for view, query in zip(views, queries, strict=True):
-            full_name = view.relation.full_name
-            engine.run(render("deploy/replace_view", name=full_name, query=query))
-            engine.run(render("comment", view=True, name=full_name, comment=describe(entry)))
+            replace_view(engine, view.relation.full_name, query, describe(entry))
             catalog.record_object(entry, view.relation, view.recipe)
     return [view.relation.name for view in views]
 

@@ -63,8 +63,6 @@ def _is_spark_session(database: object) -> bool:
 
 
 def _open_spark(given: object, trace: Trace | None, progress: bool, read_only: bool) -> Engine:
-    if read_only:
-        raise OptionError("Spark has no read-only mode. Drop read_only: training writes no table.")
     with _needs_extra("spark"):
         from sqlminer.engines.spark.engine import SparkEngine
 
@@ -72,7 +70,7 @@ def _open_spark(given: object, trace: Trace | None, progress: bool, read_only: b
             from sqlminer.engines.spark.connecting import open_session
 
             given = open_session(given)
-    return SparkEngine(given, trace, progress)
+    return SparkEngine(given, trace, progress, read_only=read_only)
 
 
 @contextmanager

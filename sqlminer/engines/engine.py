@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import sqlglot
 
 from sqlminer.engines.progress import Progress
+from sqlminer.engines.relations import Relations
 from sqlminer.errors import DataError, EngineError, OutOfTime
 from sqlminer.sql.dialects import Dialect
 from sqlminer.sql.expressions import Expr, to_text
@@ -21,11 +22,8 @@ from sqlminer.sql.parsing import query_body
 from sqlminer.sql.types import Column
 
 if TYPE_CHECKING:
-    import duckdb
     import pandas as pd
     from numpy.typing import NDArray
-
-    from sqlminer.engines.relations import Relations
 
 Result = TypeVar("Result")
 Rows = list[tuple[Any, ...]]
@@ -54,11 +52,12 @@ class Engine(ABC):
     dialect: ClassVar[Dialect]
     is_embedded: ClassVar[bool] = False
     """DuckDB: it reads local files and DataFrames, and has the SQL that a few learners need."""
+    has_transactions: ClassVar[bool] = True
     few_rows: ClassVar[float] = 50_000
     """Up to this many rows, one GROUP BY counts all features quicker than one for each."""
 
     def __init__(self, connection: Any, trace: Trace | None, show_progress: bool) -> None:
-        self.connection: duckdb.DuckDBPyConnection = connection
+        self.connection = connection
         self.progress = Progress(self._percent_done, show_progress)
         self._trace = trace
         self._worker = ThreadPoolExecutor(1)
@@ -71,6 +70,10 @@ class Engine(ABC):
 
     def run(self, statement: Expr) -> None:
         self._execute(statement, self._fetch_rows, lambda _: 0)
+
+    def run_all(self, statements: Expr) -> None:
+        """Runs a template's statements, each of which ends its line with a semicolon."""
+        self.run(statements)
 
     def rows(self, query: Expr) -> Rows:
         return self._execute(query, self._fetch_rows, _count_cells)
@@ -93,6 +96,13 @@ class Engine(ABC):
     def require_embedded(self, feature: str, way_out: str) -> None:
         if not self.is_embedded:
             raise EngineError(f"{feature} runs only on DuckDB, not on {self.title}. {way_out}")
+
+    def may_write_in(self, schema: str) -> bool:
+        """Whether this user has the privilege to, making the schema if need be."""
+        return True
+
+    def vet(self, statement: str) -> None:  # noqa: B027
+        """Refuses a user's statement that the connection forbids, where the engine would not."""
 
     def require_single_select(self, text: str) -> None:
         if not self._is_single_select(text):

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from sqlminer.engines.engine import Engine
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.parsing import tables_in
 
@@ -92,19 +91,3 @@ class ListedRelations(Relations):
             if fold(relation.name) == name and place in places:
                 return relation
         return None
-
-
-def list_relations(engine: Engine) -> list[Relation]:
-    return list(engine.relations())
-
-
-def find_relation(relations: list[Relation], parts: tuple[str, ...]) -> Relation | None:
-    return ListedRelations(relations).find(parts)
-
-
-def relations_read(relations: list[Relation], query: str) -> set[Relation]:
-    return ListedRelations(relations).read_by(query)
-
-
-def sql_behind(engine: Engine, query: Expr) -> list[str]:
-    return engine.relations().sql_behind(query)

@@ -55,7 +55,7 @@ def train(
     holdout = _measure_holdout(space, data, fit)
     cautions = _cautions(data, fit)
     for caution in cautions:
-        warnings.warn(caution, SqlminerWarning, stacklevel=3)
+        warnings.warn(caution, SqlminerWarning, stacklevel=6)
     trained = Trained(
         algorithm=algorithm,
         source=data.source.label,

@@ -125,5 +125,5 @@ def _warn_of_small_classes(dealt: Round) -> None:
             f"Some folds lack a class that has too few rows: {', '.join(small[:10])}. "
             "Its figures say little.",
             SqlminerWarning,
-            stacklevel=4,
+            stacklevel=6,
         )

@@ -31,6 +31,13 @@ def site(open_site):
     assert open_site.scratch_tables() == []
 
 
+@pytest.fixture
+def server(site):
+    if site.name == "duckdb":
+        pytest.skip("only PostgreSQL and Spark refuse this")
+    return site
+
+
 @pytest.fixture(scope="session")
 def shop(open_site):
     """600 rows of several types, with gaps: classes `y` and `tier`, and the number `amount`."""

@@ -1,11 +1,9 @@
 """The engines under test, each with a way to copy a DuckDB table into it."""
 
-import re
 from pathlib import Path
 from uuid import uuid4
 
 import sqlminer
-from sqlminer.engines.connecting import open_engine
 from sqlminer.engines.engine import SCRATCH_PREFIX
 from sqlminer.sql.dialects import POSTGRES
 
@@ -14,13 +12,12 @@ class Site:
     """`wh` is the engine under test, and `home` is a DuckDB that has the same tables."""
 
     name = "duckdb"
-    quote = '"'
 
     def __init__(self, database, folder: Path):
         self.database, self.folder, self.trace = database, folder, []
-        engine = open_engine(database, self.trace.append, False, create=False, read_only=False)
-        self.wh = sqlminer.Warehouse(engine, owns_connection=self.name != "spark")
+        self.wh = sqlminer.connect(database, trace=self.trace.append, progress=False)
         self.home = sqlminer.connect(progress=False)
+        self.home.connection.execute("SET TimeZone = 'UTC'").fetchall()
 
     def load(self, query: str) -> str:
         """Makes a table of a DuckDB query's rows in both, and returns its name."""
@@ -32,9 +29,11 @@ class Site:
     def run(self, statement: str) -> list[tuple]:
         return self.wh.connection.execute(statement).fetchall()
 
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.run("SELECT table_name FROM information_schema.tables")}
+
     def scratch_tables(self) -> list[str]:
-        names = self.run("SELECT table_name FROM information_schema.tables")
-        return [name for (name,) in names if name.startswith(SCRATCH_PREFIX)]
+        return [name for name in self.tables() if name.startswith(SCRATCH_PREFIX)]
 
     def close(self):
         self.wh.close()
@@ -66,13 +65,12 @@ class PostgresSite(Site):
 
 class SparkSite(Site):
     name = "spark"
-    quote = "`"
 
     def run(self, statement):
         return [tuple(row) for row in self.wh.connection.sql(statement).collect()]
 
-    def scratch_tables(self):
-        return [name for _, name, _ in self.run("SHOW TABLES") if re.match(SCRATCH_PREFIX, name)]
+    def tables(self):
+        return {name for _, name, _ in self.run("SHOW TABLES")}
 
     def _copy(self, table):
         self.run(f"CREATE TABLE {table} USING parquet LOCATION '{self._written(table, 'parquet')}'")

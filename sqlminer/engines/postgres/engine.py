@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-_OLDEST_SERVER = 14
+_OLDEST_SERVER = 15
 # Plans made only of these read each row once and keep nothing.
 _PLAIN_NODES = {"Append", "Gather", "Result", "Subquery Scan", "Seq Scan", "Index Scan"} | {
     "Index Only Scan",
@@ -44,7 +44,6 @@ _CLOCK = re.compile(r"\b(now\(|current_(time|date)|localtime|(statement|transact
 
 class PostgresEngine(Engine):
     dialect = POSTGRES
-    connection: Any
 
     def __init__(
         self, url: str, trace: Trace | None, show_progress: bool, *, read_only: bool
@@ -94,6 +93,9 @@ class PostgresEngine(Engine):
             return False
         called = sorted(set(_FUNCTION.findall(plan)))
         return not called or not self.row(render("any_volatile", names=called))[0]
+
+    def may_write_in(self, schema: str) -> bool:
+        return bool(self.row(render("may_write_in", schema=schema))[0])
 
     def in_transaction(self) -> bool:
         return bool(self.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import duckdb
+import sqlglot
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
@@ -26,7 +27,7 @@ from sqlminer.engines.spark.failures import explain_failure
 from sqlminer.engines.spark.relations import SparkRelations
 from sqlminer.errors import EngineError
 from sqlminer.sql.dialects import SPARK
-from sqlminer.sql.expressions import Expr, qualified, to_text
+from sqlminer.sql.expressions import Expr, qualified, to_text, verbatim
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
@@ -45,15 +46,23 @@ _UNREPEATABLE = re.compile(
     r"|current_(time|date)",
     re.I,
 )
+_READING = {"(", "DESC", "DESCRIBE", "EXPLAIN", "FROM", "SELECT", "SHOW", "TABLE", "VALUES", "WITH"}
+_WRITING = {"DELETE", "INSERT", "MERGE", "UPDATE"}
+_READ_ONLY = (
+    "The connection is read-only. Connect without read_only, or use a call that writes nothing."
+)
 
 
 class SparkEngine(Engine):
     dialect = SPARK
+    has_transactions = False
     few_rows = math.inf
-    connection: Any
 
-    def __init__(self, session: Any, trace: Trace | None, show_progress: bool) -> None:
+    def __init__(
+        self, session: Any, trace: Trace | None, show_progress: bool, *, read_only: bool
+    ) -> None:
         super().__init__(session, trace, show_progress)
+        self._read_only = read_only
         self._checkpoints: dict[Expr, list[tuple[DataFrame, int]]] = {}
         self._tag = "sqlminer-" + uuid4().hex
         with self._plain_errors(None):
@@ -101,7 +110,23 @@ class SparkEngine(Engine):
         return False
 
     def transaction(self) -> AbstractContextManager[object]:
+        """Spark has none. Writers order their statements so that stopping half way harms nothing."""
+        if self._read_only:
+            raise EngineError(_READ_ONLY)
         return nullcontext()
+
+    def may_write_in(self, schema: str) -> bool:
+        return not self._read_only
+
+    def vet(self, statement: str) -> None:
+        if self._read_only:
+            words = [token.text.upper() for token in sqlglot.tokenize(statement, "spark")]
+            if words[0] not in _READING or _WRITING.intersection(words):
+                raise EngineError(_READ_ONLY)
+
+    def run_all(self, statements: Expr) -> None:
+        for text in filter(str.strip, to_text(statements).removesuffix(";").split(";\n")):
+            self.run(verbatim(text))
 
     def scratch_name(self) -> Expr:
         return qualified(SCRATCH_PREFIX + uuid4().hex[:12])

@@ -31,6 +31,7 @@ POSTGRES = Dialect(
         "TIMESTAMP_NS": "TIMESTAMP",
         "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
         "INTERVAL": "INTERVAL",
+        "JSON": "JSON",
         "LIST": "{0}[]",
     },
     functions=STANDARD_FUNCTIONS

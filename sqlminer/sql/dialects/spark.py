@@ -32,6 +32,7 @@ SPARK = Dialect(
         "TIMESTAMP_NS": "TIMESTAMP_NTZ",
         "TIMESTAMP WITH TIME ZONE": "TIMESTAMP_LTZ",
         "INTERVAL": "INTERVAL DAY TO SECOND",
+        "JSON": "STRING",
         "LIST": "ARRAY<{0}>",
     },
     functions=STANDARD_FUNCTIONS

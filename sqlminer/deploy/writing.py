@@ -1,0 +1,79 @@
+"""Puts a view or a table in place, with its comment, so that no failure leaves half of it.
+
+Callers hold the engine's transaction. Spark has none, so there a table is written under another
+name and then renamed.
+"""
+
+from contextlib import ExitStack
+from uuid import uuid4
+
+from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import Relation
+from sqlminer.sql.dialects import POSTGRES
+from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.templates import render
+
+
+def write_object(
+    engine: Engine,
+    parts: tuple[str, ...],
+    existing: Relation | None,
+    query: Expr,
+    comment: str,
+    *,
+    view: bool,
+) -> int:
+    """Returns the rows written."""
+    if existing:
+        parts = existing.catalog, existing.schema, existing.name
+    name = qualified(*parts)
+    if view and existing and existing.is_view and _can_stay(engine, existing, query):
+        replace_view(engine, name, query, comment)
+        return 0
+    if not engine.has_transactions:
+        _write_then_rename(engine, parts, existing, query, comment, view)
+    else:
+        if existing:
+            engine.run(render("drop", view=existing.is_view, name=name))
+        status = engine.rows(render("publish", view=view, name=name, query=query))
+        engine.run(render("comment", view=view, name=name, comment=comment))
+        if status and not view:
+            return int(status[0][0])
+    return (
+        0 if view else int(engine.row(render("count_rows", rows=render("select", table=name)))[0])
+    )
+
+
+def replace_view(engine: Engine, name: Expr, query: Expr, comment: str) -> None:
+    engine.run(render("deploy/replace_view", name=name, query=query, comment=comment))
+    if engine.has_transactions:  # otherwise it is part of that statement
+        engine.run(render("comment", view=True, name=name, comment=comment))
+
+
+def _can_stay(engine: Engine, view: Relation, query: Expr) -> bool:
+    """Replacing a view keeps its grants and dependants. PostgreSQL allows it for the same columns."""
+    if engine.dialect is not POSTGRES:
+        return not engine.has_transactions
+    return engine.columns(render("select", table=view.full_name)) == engine.columns(query)
+
+
+def _write_then_rename(
+    engine: Engine,
+    parts: tuple[str, ...],
+    existing: Relation | None,
+    query: Expr,
+    comment: str,
+    view: bool,
+) -> None:
+    name, token = qualified(*parts), uuid4().hex[:12]
+    draft, aside = (qualified(*parts[:-1], f"sqlminer_{age}_{token}") for age in ("new", "old"))
+    with ExitStack() as undo:
+        undo.callback(engine.run, render("drop", view=view, name=draft))
+        engine.run(render("publish", view=view, name=draft, query=query, comment=comment))
+        if existing:
+            engine.run(render("rename", view=existing.is_view, old=name, new=aside))
+            undo.callback(engine.run, render("rename", view=existing.is_view, old=aside, new=name))
+        engine.run(render("rename", view=view, old=draft, new=name))
+        undo.pop_all()
+    if existing:
+        engine.run(render("drop", view=existing.is_view, name=aside))

@@ -1,0 +1,74 @@
+"""What only Spark has: DataFrames, cached blocks, jobs, and Spark Connect."""
+
+import time
+import traceback
+
+import pytest
+
+import sqlminer
+from sqlminer.errors import OutOfTime
+from tests.servers import LOOPBACK, connect_url, free_port
+
+pytestmark = pytest.mark.engines
+
+_ROWS = "SELECT id % 7 AS x, id % 7 > 2 AS y FROM range(200)"
+
+
+def cached(spark):
+    return spark.sparkContext._jsc.getPersistentRDDs().size()
+
+
+def test_a_dataframe_is_a_source_and_only_its_own_cache_is_left(spark):
+    frame = spark.sql(_ROWS).cache()
+    frame.count()
+    before, settings = cached(spark), spark.conf.getAll
+    with sqlminer.connect(spark) as wh:
+        model = wh.train(frame, "y", prune="none")
+        scored = model.predict(frame)
+        with pytest.raises(sqlminer.SqlminerError, match="DataFrame"):
+            model.create_view(frame, "fleeting")
+    assert (scored.prediction == scored.y).all()
+    assert (cached(spark), spark.conf.getAll) == (before, settings)
+    assert frame.storageLevel.useMemory
+
+
+def test_a_connect_url_trains_and_shares_the_catalog(spark):
+    here = sqlminer.connect(spark)
+    with sqlminer.connect(connect_url(spark)) as remote:
+        remote.train(_ROWS, "y", "naive_bayes", name="remote")
+        assert here.model("remote").version == 1
+        remote.load_model(
+            remote.model("remote").save(f"{spark.conf.get('spark.local.dir')}/m.json")
+        )
+        assert here.model("remote").version == 2
+    with pytest.raises(sqlminer.SqlminerError, match="connection to Spark is gone"):
+        remote.train(_ROWS, "y")
+
+
+def test_an_interrupt_cancels_the_job_and_leaves_nothing(spark):
+    wh, before = sqlminer.connect(spark), cached(spark)
+    endless = "SELECT 1 AS x, max(xxhash64(id)) AS y FROM range(1000000000000000)"
+    with pytest.raises(OutOfTime), wh._engine.deadline(5):
+        wh.train(endless, "y")
+    for _ in range(300):
+        if not (jobs := spark.sparkContext.statusTracker().getActiveJobsIds()):
+            break
+        time.sleep(0.1)
+    assert (jobs, cached(spark)) == ([], before)
+
+
+def test_a_failed_job_is_one_short_message(spark):
+    with pytest.raises(sqlminer.SqlminerError, match="no luck") as failure:
+        sqlminer.connect(spark).train(
+            "SELECT id, raise_error('no luck') IS NULL AS y FROM range(9)", "y"
+        )
+    assert "\n" not in str(failure.value)
+
+
+@pytest.mark.parametrize("ending", ["/;token=hunter2secret", "/hunter2secret", "/;hunter2secret"])
+def test_a_token_is_in_no_error(monkeypatch, ending):
+    monkeypatch.setattr("sqlminer.engines.spark.connecting._CONNECT_SECONDS", 0.2)
+    url = f"sc://{LOOPBACK}:{free_port()}{ending}"
+    with pytest.raises(sqlminer.SqlminerError, match="Spark") as failure:
+        sqlminer.connect(url)
+    assert "hunter2" not in "".join(traceback.format_exception(failure.value))
