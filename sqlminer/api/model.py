@@ -166,7 +166,9 @@ class Model(ModelDisplays, ModelFiles):
             opened = open_job(space, self._entry, source)
             query = scoring_query(space, self._entry, opened, layout)
             frame = self._engine.frame(query, in_order=True)  # order ties it to a DataFrame's index
-        return frame if isinstance(source, str | os.PathLike) else frame.set_axis(source.index)
+        if isinstance(source, str | os.PathLike) or not self._engine.is_embedded:
+            return frame
+        return frame.set_axis(source.index)
 
     def score(
         self,

@@ -15,7 +15,7 @@ from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation
 from sqlminer.errors import CatalogError, OptionError, suggest
 from sqlminer.learners.fitted import Trained
-from sqlminer.learners.reference_rows import copy_reference_rows, drop_reference_rows
+from sqlminer.learners.reference_rows import LASTING, copy_reference_rows, drop_reference_rows
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 
@@ -77,9 +77,7 @@ class Catalog:
     def add(self, name: str, trained: Trained) -> Entry:
         """Adds a version that is not live yet. Like every write, it belongs in a transaction."""
         self._prepare()
-        # In a database of the same name, the engine refuses the schema's name alone as ambiguous.
-        place = (SCHEMA,) * (2 if self._database.lower() == SCHEMA else 1)
-        unnamed, trained = trained, copy_reference_rows(self._engine, trained, place)
+        unnamed, trained = trained, copy_reference_rows(self._engine, trained, LASTING)
         drop_reference_rows(self._engine, unnamed)
         (version,) = self._engine.row(self._render("next_version", name=name))
         row = {"name": name, "version": version, "trained": trained}
@@ -135,7 +133,7 @@ class Catalog:
         return self._render("list", exists=self._has("live"), all_versions=all_versions)
 
     def record_object(self, entry: Entry, relation: Relation, recipe: ViewRecipe | None) -> None:
-        if self._has("live"):
+        if self._has("live") and (entry.name or self._engine.may_write_in(SCHEMA)):
             self._prepare()
             text = msgspec.json.encode(recipe).decode() if recipe else None
             kind = "view" if relation.is_view else "table"

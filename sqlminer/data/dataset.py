@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlminer.data import target as targets
-from sqlminer.data.draws import with_draws
+from sqlminer.data.draws import SMALL_TABLE_ROWS, with_draws
 from sqlminer.data.features import Feature, features_of
-from sqlminer.data.labelled import Census, Labelled, label_rows, number_range, take_census
+from sqlminer.data.labelled import Census, Labelled, checked, label_rows, number_range
 from sqlminer.data.options import DataOptions
 from sqlminer.data.printing import respelled
 from sqlminer.data.resampling import hold_out_condition, hold_out_share
 from sqlminer.data.roles import Roles, assign_roles, comparable
 from sqlminer.data.sources import Source, with_text_kept
 from sqlminer.data.spellings import check_spelling
-from sqlminer.data.target import MAX_CLASSES, Target
+from sqlminer.data.survey import take_survey
+from sqlminer.data.target import Target
 from sqlminer.data.units import Units, measure_units
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -76,22 +77,33 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
                 "group keeps rows together in a share or folds. Put it in the condition."
             )
         rows, holdout = hold_out_condition(engine, rows, options.holdout)
-    census = take_census(engine, rows, source.label, target, roles.weight)
-    rows = rows.usable()
-    distinct, rarest = _count_target_values(engine, rows)
-    task = options.task or ("classification" if target in source.categorical else None)
-    has_classes = targets.is_classification(target, roles.target_type, distinct, task)
     floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
-    smallest = rarest if has_classes else None
-    rows = with_draws(space, rows, census.usable, floats, rarest=smallest, seed=options.seed)
+    survey = take_survey(engine, rows, roles.target_type, floats)
+    census = checked(survey.census, source.label, target, roles.weight)
+    rows = rows.usable()
+    task = options.task or ("classification" if target in source.categorical else None)
+    has_classes = targets.is_classification(target, roles.target_type, survey.distinct, task)
+    rarest = min(survey.values.values()) if has_classes and survey.values else None
+    rows = with_draws(
+        space, rows, census.usable, floats, survey.probed, rarest=rarest, seed=options.seed
+    )
     if isinstance(options.holdout, float):
         rows, holdout = hold_out_share(space, rows, options.holdout, options.seed)
 
     low, high = (0.0, 0.0) if has_classes else number_range(engine, rows, target)
     units = measure_units(census.max_weight, low, high)
-    labels, counts, sizes = _count_classes(engine, rows, units, roles.target_type, has_classes)
+    if rows.weighted or isinstance(options.holdout, float):
+        labels, counts, sizes = _count_classes(engine, rows, units, roles.target_type, has_classes)
+    else:
+        by_label = (has_classes and survey.values) or {"0": census.usable}
+        labels = sorted(by_label, key=lambda label: targets.class_order(label, roles.target_type))
+        counts = [by_label[label] for label in labels]
+        sizes = list(map(float, counts))
     if has_classes:
         described = targets.class_target(target, roles.target_type, labels, sizes, options)
+        if not engine.is_embedded and census.usable > SMALL_TABLE_ROWS:
+            # The source is scanned again, and meanwhile others may add rows of a new class.
+            rows = rows.where(sql.negation(sql.is_null(described.class_index(sql.column("y")))))
         if source.is_csv and options.task is None and kind_of(roles.target_type) is Kind.TEXT:
             check_spelling(source, target, dict(zip(labels, counts, strict=True)), is_target=True)
     else:
@@ -145,16 +157,6 @@ def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
     if space.engine.is_cheap_to_repeat(rows.query):
         return rows
     return rows.with_query(render("select", table=space.store(rows.query)))
-
-
-def _count_target_values(engine: Engine, rows: Labelled) -> tuple[int, int]:
-    """The distinct values and the rows of the rarest, both exact up to MAX_CLASSES values."""
-    # The estimate spares a huge GROUP BY on a numeric target.
-    (estimate,) = engine.row(render("estimate_target_values", rows=rows.query))
-    if estimate > 4 * MAX_CLASSES:
-        return estimate, 1
-    distinct, rarest = engine.row(render("count_target_values", rows=rows.query))
-    return distinct, rarest
 
 
 def _count_classes(

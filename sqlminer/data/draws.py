@@ -4,10 +4,13 @@ The draw comes from a hash of the row's values and its occurrence number among i
 so it does not depend on row order or threads, and duplicates are dealt apart.
 """
 
+from typing import NamedTuple
+
 from sqlminer.data.labelled import Labelled
+from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.arithmetic import random_bits, scrambled
+from sqlminer.sql.arithmetic import DRAW_BITS, float_bits, random_bits, scrambled
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
@@ -16,6 +19,15 @@ SMALL_TABLE_ROWS = 50_000
 
 _PROBE_ROWS = 20_000
 _RARE_DUPLICATES = 0.03
+_PASSING_SHARE, _LEAST_IN_PASSING = 1 / 256, 2_000
+
+
+class Probed(NamedTuple):
+    """A class's rows, those of them in a hash sample, and how many of those differ."""
+
+    rows: int
+    sampled: int
+    distinct: int
 
 
 def with_draws(
@@ -23,13 +35,14 @@ def with_draws(
     rows: Labelled,
     count: int,
     floats: list[Expr],
+    probed: list[Probed],
     *,
     rarest: int | None,
     seed: int,
 ) -> Labelled:
     """`count` is the number of rows, and `rarest` that of the smallest class, if any.
 
-    `floats` are the floating-point columns.
+    `floats` are the floating-point columns, and `probed` is what `float_probe` found in each class.
     """
     stratify = rarest is not None
     shape = {"columns": rows.columns}
@@ -38,13 +51,22 @@ def with_draws(
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, shuffle=shuffle, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
-    probes = filter(None, (floats[:2], [c for c in rows.columns if c != sql.column("y")]))
-    if any(_duplicates_are_rare(space, rows, columns, count, rarest) for columns in probes):
-        return rows.with_query(_hashed(rows.query, rows.columns, rows.columns, seed))
+    if floats and (
+        _shows_few_duplicates(probed)
+        or _duplicates_are_rare(space, rows, floats[:2], count, rarest)
+    ):
+        # Elsewhere, hashing every column costs several times as much as the scan.
+        bits = (
+            _bits(rows.columns, seed) if space.engine.is_embedded else float_bits(floats[:2], seed)
+        )
+        return rows.with_query(_hashed(rows.query, rows.columns, bits))
+    others = [c for c in rows.columns if c != sql.column("y")]
+    if others and _duplicates_are_rare(space, rows, others, count, rarest):
+        return rows.with_query(_hashed(rows.query, rows.columns, _bits(rows.columns, seed)))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
     identity = [*rows.columns, sql.column("occurrence")]
-    return rows.with_query(_hashed(numbered, rows.columns, identity, seed))
+    return rows.with_query(_hashed(numbered, rows.columns, _bits(identity, seed)))
 
 
 def shuffled(values: list[Expr], seed: int) -> Expr:
@@ -58,8 +80,33 @@ def fold_number(folds: int) -> Expr:
     return sql.call("least", sql.cast(fold, "INTEGER"), sql.number(folds - 1))
 
 
-def _hashed(rows: Expr, kept: list[Expr], identity: list[Expr], seed: int) -> Expr:
-    bits = random_bits([*identity, sql.number(seed)], 53)
+def float_probe(engine: Engine, floats: list[Expr]) -> Expr | None:
+    """A hash of the rows in a fixed sample, to find duplicates in passing where scans are costly."""
+    if engine.is_embedded or not floats:
+        return None
+    bits = float_bits(floats[:2], 0)
+    return sql.case([(sql.greater(sql.number(int(_PASSING_SHARE * 2**DRAW_BITS)), bits), bits)])
+
+
+def _shows_few_duplicates(probed: list[Probed]) -> bool:
+    expected = [_PASSING_SHARE * each.rows for each in probed]
+    return min(expected, default=0) >= _LEAST_IN_PASSING and all(
+        _are_few(rows, each.sampled, each.distinct)
+        for rows, each in zip(expected, probed, strict=True)
+    )
+
+
+def _are_few(expected: float, sampled: int, distinct: int) -> bool:
+    """A sample that is too small has missed a large group of identical rows."""
+    is_full = bool(sampled >= expected - 4 * expected**0.5)
+    return is_full and sampled - distinct <= _RARE_DUPLICATES * sampled + 1
+
+
+def _bits(identity: list[Expr], seed: int) -> Expr:
+    return random_bits([*identity, sql.number(seed)], DRAW_BITS)
+
+
+def _hashed(rows: Expr, kept: list[Expr], bits: Expr) -> Expr:
     return render("draw_by_hash", rows=rows, columns=kept, bits=bits)
 
 
@@ -67,7 +114,7 @@ def _duplicates_are_rare(
     space: Workspace, rows: Labelled, columns: list[Expr], count: int, rarest: int | None
 ) -> bool:
     columns = [*columns, sql.column("y")]
-    hashed = _hashed(rows.query, columns, columns, 0)
+    hashed = _hashed(rows.query, columns, _bits(columns, 0))
     probe = render(
         "count_duplicates",
         rows=rows.query,
@@ -76,9 +123,4 @@ def _duplicates_are_rare(
         probe_rows=_PROBE_ROWS,
         most=min(1.0, _PROBE_ROWS / (rarest or count)),
     )
-    return all(
-        # A probe that is too small has missed a large group of identical rows.
-        probed - distinct <= _RARE_DUPLICATES * probed + 1
-        and probed >= expected - 4 * expected**0.5
-        for expected, probed, distinct in space.engine.rows(probe)
-    )
+    return all(_are_few(*counts) for counts in space.engine.rows(probe))

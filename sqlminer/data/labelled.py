@@ -4,7 +4,7 @@ weight and the group.
 From here on no statement mentions a user's column name, so none can clash with a generated one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
@@ -14,7 +14,7 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
-_LARGEST_NUMBER = 1e100  # squares and sums of these still fit a double
+LARGEST_NUMBER = 1e100  # squares and sums of these still fit a double
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Census:
     rows: int
     labelled: int
     usable: int
+    bad_weights: int
     max_weight: float | None
 
 
@@ -76,9 +77,17 @@ def label_rows(
 def take_census(
     engine: Engine, rows: Labelled, where: str, target: str, weight: Column | None
 ) -> Census:
-    """Counts the rows, and refuses a set that is empty or badly weighted."""
-    query = render("census", rows=rows.query, weighted=rows.weighted, largest=_LARGEST_NUMBER)
-    total, labelled, usable, bad_weights, max_weight = engine.row(query)
+    return checked(count_census(engine, rows), where, target, weight)
+
+
+def count_census(engine: Engine, rows: Labelled) -> Census:
+    query = render("census", rows=rows.query, weighted=rows.weighted, largest=LARGEST_NUMBER)
+    return Census(*engine.row(query))
+
+
+def checked(census: Census, where: str, target: str, weight: Column | None) -> Census:
+    """Refuses rows that are none or badly weighted."""
+    total, labelled, usable, bad_weights, _ = astuple(census)
     if bad_weights and weight:
         raise DataError(
             f"The weight {weight.name!r} is missing, negative or infinite on {bad_weights:,} rows "
@@ -92,14 +101,14 @@ def take_census(
         else:
             cause = "every weight is zero"
         raise DataError(f"There are no labelled rows in {where}: {cause}. Check the source.")
-    return Census(total, labelled, usable, max_weight)
+    return census
 
 
 def number_range(engine: Engine, rows: Labelled, target: str) -> tuple[float, float]:
     low, high = engine.row(render("target_range", rows=rows.query))
-    if max(-low, high) > _LARGEST_NUMBER:
+    if max(-low, high) > LARGEST_NUMBER:
         raise DataError(
-            f"The target {target!r} has values that are infinite or beyond {_LARGEST_NUMBER:g}. "
+            f"The target {target!r} has values that are infinite or beyond {LARGEST_NUMBER:g}. "
             "Filter those rows out in a SELECT."
         )
     return low, high

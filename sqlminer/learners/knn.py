@@ -30,7 +30,6 @@ _MEASURED_COMPARISONS = 1e7
 
 
 def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
-    space.engine.require_embedded("knn", "Use random_forest or gbdt.")
     rows = options.sample_rows(data.rows, _REFERENCE_ROWS)
     if rows > MAX_REFERENCE_ROWS:
         raise DataError(

@@ -41,7 +41,6 @@ class _Plan:
 
 
 def fit_mlp(space: Workspace, data: Dataset, options: NetworkOptions) -> Fit:
-    space.engine.require_embedded("mlp", "Use logistic_regression, linear_regression or gbdt.")
     wanted = options.sample_rows(data.rows, _POOL_ROWS)
     encoder = fit_encoder(space, data, min(wanted, _ENCODED_ROWS), options.max_bins)
     encoding, target = encoder.encoding, data.target

@@ -66,8 +66,6 @@ class BayesCounts:
     def __init__(self, space: Workspace, data: Dataset, options: BayesOptions, folds: int) -> None:
         require_classes(data, "naive_bayes", "Use algorithm='cart'")
         self._data, self._options = data, options
-        if options.text:
-            space.engine.require_embedded("text=", "Drop it, and exclude that column.")
         texts = _text_features(data, options)
         # Folds may share only what was made without the target, so theirs is not stratified.
         plain = replace(data, candidates=[f for f in data.candidates if f not in texts])

@@ -14,6 +14,7 @@ from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
+from sqlminer.learners.availability import check_available
 from sqlminer.learners.fitted import NOT_KEPT, Fit, Trained
 from sqlminer.learners.holdouts import first_group_held_out, key_condition
 from sqlminer.learners.judging import scored_as
@@ -40,6 +41,7 @@ def train(
 ) -> Trained:
     learner = find_learner(algorithm)
     options = parse_options(learner.options, given, algorithm)
+    check_available(space.engine, algorithm, options)
     opened = open_source(space, source)
     by_key = key_condition(opened, options)
     dealing = msgspec.structs.replace(options, holdout=to_text(by_key)) if by_key else options

@@ -11,6 +11,7 @@ from sqlminer.data.sources import Source
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
+from sqlminer.learners.availability import check_available
 from sqlminer.learners.ensemble_parts import baseline_of
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.judging import in_classes, scored_as
@@ -58,6 +59,8 @@ def run_contest(
     curves: bool,
 ) -> Contest:
     """The contenders share the options that say which rows and columns there are."""
+    for each in contenders:
+        check_available(space.engine, each.algorithm, each.options)
     outcomes, shared = [Outcome(contender) for contender in contenders], contenders[0].options
     first: tuple[Target, Baseline] | None = None
     for dealt in rounds(space, source, target, shared, resampling):

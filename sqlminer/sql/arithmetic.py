@@ -1,10 +1,13 @@
 """The arithmetic of training on which engines disagree, made to agree with DuckDB."""
 
 from collections.abc import Sequence
+from random import Random
 
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
+
+DRAW_BITS = 53  # as many as a double holds
 
 
 def whole(value: Expr) -> Expr:
@@ -47,6 +50,16 @@ def random_bits(values: Sequence[Expr], bits: int) -> Expr:
     if active() is DUCKDB:  # whose hashes have no sign
         return sql.shift_right(scrambled(values), sql.number(64 - bits))
     return sql.bit_and(scrambled(values), sql.number(2**bits - 1))
+
+
+def float_bits(floats: Sequence[Expr], seed: int) -> Expr:
+    """As `random_bits` for a draw, by the engine's quickest hash of floating-point columns."""
+    if not _is_listed("FLOAT_HASH"):
+        return random_bits([*floats, sql.number(seed)], DRAW_BITS)
+    hashed = sql.number(Random(seed).getrandbits(63))  # zeros hash to the seed itself
+    for value in floats:
+        hashed = sql.call("FLOAT_HASH", value, hashed)
+    return sql.bit_and(hashed, sql.number(2**DRAW_BITS - 1))
 
 
 def _where_needed(form: str, value: Expr) -> Expr:

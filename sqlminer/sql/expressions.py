@@ -112,6 +112,9 @@ def _is_near_halfway(digits: str) -> bool:
 def text(value: str) -> Expr:
     """A string literal. Control characters are spelled out: SQL text cannot carry them all."""
     dialect = active()
+    if dialect.escaped_string and re.search(dialect.spelled_out, value):
+        escaped = re.sub(dialect.spelled_out, lambda mark: rf"\x{ord(mark[0]):02x}", value)
+        return verbatim(dialect.escaped_string.format(dialect.quoted_string(escaped)))
     pieces = [
         call("chr", number(ord(piece))) if odd % 2 else verbatim(dialect.quoted_string(piece))
         for odd, piece in enumerate(re.split("(" + dialect.spelled_out + ")", value))

@@ -75,6 +75,8 @@ def tally(
     spread = Node(root.totals, 0)  # stands for the rows that have no single rule
     found = {n: Tally(np.zeros(classes, np.int64), np.zeros(classes)) for n in [*leaves, spread]}
     for rule_id, index, count, weight, amount, squares in space.engine.rows(query):
+        if index is None:
+            continue
         leaf = found[leaves[rule_id - 1] if rule_id else spread]
         leaf.rows[index] = count
         leaf.weights[index] = weight / units.fine_weight if rows.weighted else count

@@ -117,7 +117,7 @@ def test_retraining_finds_a_holdout_of_groups_again(site, shop, name):
     model = site.wh.train(shop, "y", "naive_bayes", name=name, **options)
     again = site.wh.retrain(name)
     assert again.model.version == 2
-    assert again.to_dict()["rows"] == model.holdout.rows
+    assert again.new.rows == model.holdout.rows
 
 
 def test_one_model_for_each_group_is_duckdbs(site, shop):

@@ -186,8 +186,8 @@ def test_types_that_duckdb_lacks_need_no_preparation(wh):
             make_interval(days => i / 8 % 2) AS wait, TIME '08:00' + make_interval(hours => i % 3) AS at,
             (CASE WHEN i % 16 = 15 THEN 'sad' ELSE 'it''s ok' END)::mood AS y
         FROM generate_series(0, 319) AS i""")
-    for algorithm in ("cart", "gbdt", "logistic_regression"):
-        model = wh.train("odd", "y", algorithm)
+    for algorithm, options in {"cart": {}, "gbdt": {"trees": 8}, "logistic_regression": {}}.items():
+        model = wh.train("odd", "y", algorithm, **options)
         assert model.left_out == {"extra": "type JSONB"}
         scored = model.predict("odd")
         assert (scored.prediction == scored.y).all()
@@ -199,12 +199,18 @@ def test_rows_that_arrive_during_training_do_no_harm(url, wh):
 
     def insert(statement):
         rows = "SELECT random(), md5(random()::TEXT) FROM generate_series(1, 10)"
-        wh.connection.execute(f"INSERT INTO busy {rows} UNION ALL SELECT 0.5, '1'")
+        if "CREATE" in statement.sql:  # the classes have been counted by then
+            wh.connection.execute(f"INSERT INTO busy {rows} UNION ALL SELECT 0.5, '1'")
 
+    learners = {
+        "cart": {"max_depth": 2},
+        "gbdt": {"trees": 1},
+        "naive_bayes": {},
+        "logistic_regression": {},
+    }
     with sqlminer.connect(url, trace=insert) as training:
-        for algorithm in ("cart", "naive_bayes", "gbdt", "logistic_regression"):
+        for algorithm, options in learners.items():
             wh.connection.execute("DELETE FROM busy WHERE length(y) > 1")
-            options = {"trees": 2} if algorithm == "gbdt" else {}
             assert training.train("busy", "y", algorithm, **options).rows > 60_000
 
 

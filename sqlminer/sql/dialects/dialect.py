@@ -67,6 +67,8 @@ class Dialect:
     string_escapes: Mapping[str, str] = field(default_factory=lambda: {"'": "''"})
     spelled_out: str = r"[\x00-\x1f]"
     """Characters that are written as `chr` of their code."""
+    escaped_string: str | None = None
+    """The form of a literal that takes those characters as \\xNN, in place of `chr`."""
     concatenation: str | None = None
     """The operator that joins them to the rest, where `concat` will not do."""
     double: str = "{0}"

@@ -41,6 +41,7 @@ POSTGRES = Dialect(
         "IN_UTC": "({0} AT TIME ZONE 'UTC')",
         # The hash of a BIGINT has only 32 bits.
         "REHASH": "hashfloat8extended(CAST({0} AS DOUBLE PRECISION), 0)",
+        "FLOAT_HASH": "hashfloat8extended(coalesce({0}, 'NaN'), {1})",
         "FLUSHED": "(CASE WHEN abs({0}) < 1e-100::float8 THEN 0 ELSE {0} END)",
         "&": "({0} & {1})",
         "<<": "({0} << CAST({1} AS INTEGER))",
@@ -69,13 +70,13 @@ POSTGRES = Dialect(
     },
     # What a backslash means depends on a setting.
     spelled_out=r"[\x00-\x1f\\]",
-    concatenation="||",
+    escaped_string="E{0}",
     double="{0}::float8",
     readings={"VARCHAR": '(CAST({0} AS TEXT) COLLATE "C")'},
     decimals_hold_nan=True,
     raises_on_underflow=True,
     has_arrays=True,
-    fence="OFFSET 0",
+    fence="OFFSET '0'",  # a bare 0 is cast first, which rules out a parallel plan
     lateral_join="CROSS JOIN LATERAL",
     limits=Limits(columns=1664, name_bytes=63),
 )
