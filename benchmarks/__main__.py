@@ -18,7 +18,8 @@ JOBS = {
     "knn": numeric.neighbours,
     "postgres": engines.postgres,
     "spark": engines.spark,
-    "costs": engines.costs,
+    "postgres-costs": engines.postgres_costs,
+    "spark-costs": engines.spark_costs,
     "memory": trees.memory,
 }
 

@@ -1,8 +1,10 @@
 """One tree of depth 8 inside PostgreSQL and Spark, and what training costs each engine."""
 
+import os
 import re
+import socket
+import struct
 import sys
-from contextlib import ExitStack
 
 import lightgbm
 from sklearn.metrics import roc_auc_score
@@ -10,7 +12,6 @@ from sklearn.metrics import roc_auc_score
 import sqlminer
 from benchmarks.peers import ONE_TREE, our_quality
 from benchmarks.servers import orders_in_postgres, orders_in_spark
-from benchmarks.tables import orders
 from benchmarks.timing import Contender, race
 
 _NUMBERS, _TEXTS = [f"x{i}" for i in range(14)], [f"c{i}" for i in range(6)]
@@ -77,30 +78,42 @@ def spark(rows, repeats):
         race(f"Train a tree of depth 8 on {rows:,} rows in Spark", contenders, repeats)
 
 
-def costs(rows, repeats):
+def postgres_costs(rows, repeats):
+    with orders_in_postgres(rows) as url:
+        print_costs(url, f"{rows:,} rows in PostgreSQL")
+
+
+def spark_costs(rows, repeats):
+    with orders_in_spark(rows) as session:
+        print_costs(session, f"{rows:,} rows in Spark")
+
+
+def print_costs(database, title):
     """Counts, which do not depend on the machine."""
-    print(f"\nTraining on {rows:,} rows: statements, scans of the source, values fetched")
-    for name, opened in (
-        ("DuckDB", orders),
-        ("PostgreSQL", orders_in_postgres),
-        ("Spark", orders_in_spark),
-    ):
-        with ExitStack() as stack:
-            trace = []
-            database = stack.enter_context(opened(rows))
-            wh = stack.enter_context(sqlminer.connect(database, trace=trace.append, progress=False))
-            for algorithm, options in _COSTED.items():
-                trace.clear()
-                wh.train("train", "y", algorithm, **options)
-                values = sum(statement.values for statement in trace)
-                scans = sum(map(_scans, trace))
-                print(f"  {name:<12}{algorithm:<22}{len(trace):6}{scans:4}{values:12,}")
-                sys.stdout.flush()
+    print(f"\nTraining on {title}: statements, scans of the source, values and bytes fetched")
+    trace = []
+    with sqlminer.connect(database, trace=trace.append, progress=False) as wh:
+        for algorithm, options in _COSTED.items():
+            trace.clear()
+            before = _bytes_received(wh)
+            wh.train("train", "y", algorithm, **options)
+            scans, values = sum(map(_scans, trace)), sum(each.values for each in trace)
+            received = "" if before is None else f"{_bytes_received(wh) - before:14,}"
+            print(f"  {algorithm:<22}{len(trace):6}{scans:4}{values:12,}{received}", flush=True)
+
+
+def _bytes_received(wh):
+    """Linux's count for the connection to PostgreSQL: tcpi_bytes_received."""
+    if wh.dialect != "postgres" or sys.platform != "linux":
+        return None
+    with socket.socket(fileno=os.dup(wh.connection.fileno())) as connection:
+        counters = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136)
+    return struct.unpack_from("Q", counters, 128)[0]
 
 
 def _scans(statement):
     """How often it names the source, unless it only describes it or stops after the first rows."""
-    is_brief = re.search(r"^(DESCRIBE|EXPLAIN)|LIMIT \d+\)? ?(AS first_rows?)?$", statement.sql)
+    is_brief = re.search(r"^(DESCRIBE|EXPLAIN)|(LIMIT 0|AS first_rows?)$", statement.sql)
     return 0 if is_brief else len(re.findall(r'FROM ["`]train["`]', statement.sql))
 
 

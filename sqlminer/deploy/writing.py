@@ -65,15 +65,22 @@ def _write_then_rename(
     comment: str,
     view: bool,
 ) -> None:
-    name, token = qualified(*parts), uuid4().hex[:12]
-    draft, aside = (qualified(*parts[:-1], f"sqlminer_{age}_{token}") for age in ("new", "old"))
+    token = uuid4().hex[:12]
+    draft, aside = ((*parts[:-1], f"sqlminer_{age}_{token}") for age in ("new", "old"))
+
+    def rename(old: tuple[str, ...], new: tuple[str, ...], is_view: bool) -> None:
+        # The new name may not have a catalog.
+        engine.run(render("rename", view=is_view, old=qualified(*old), new=qualified(*new[-2:])))
+
     with ExitStack() as undo:
-        undo.callback(engine.run, render("drop", view=view, name=draft))
-        engine.run(render("publish", view=view, name=draft, query=query, comment=comment))
+        undo.callback(engine.run, render("drop", view=view, name=qualified(*draft)))
+        engine.run(
+            render("publish", view=view, name=qualified(*draft), query=query, comment=comment)
+        )
         if existing:
-            engine.run(render("rename", view=existing.is_view, old=name, new=aside))
-            undo.callback(engine.run, render("rename", view=existing.is_view, old=aside, new=name))
-        engine.run(render("rename", view=view, old=draft, new=name))
+            rename(parts, aside, existing.is_view)
+            undo.callback(rename, aside, parts, existing.is_view)
+        rename(draft, parts, view)
         undo.pop_all()
     if existing:
-        engine.run(render("drop", view=existing.is_view, name=aside))
+        engine.run(render("drop", view=existing.is_view, name=qualified(*aside)))

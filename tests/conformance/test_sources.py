@@ -89,3 +89,9 @@ def test_what_needs_duckdb_is_refused_before_any_row_is_read(server, shop, optio
 def test_the_segmenter_is_refused(server, shop):
     with pytest.raises(sqlminer.SqlminerError, match="segmenter runs only on DuckDB"):
         server.wh.train_segmenter(shop, "plan")
+
+
+def test_a_holdout_by_key_takes_the_same_rows_everywhere(site, shop):
+    options = {"target": "y", "algorithm": "naive_bayes", "features": ["plan"], "holdout": 0.3}
+    ours, theirs = on_both(site, shop, key=["age", "store"], **options)
+    assert learned(ours) == learned(theirs)

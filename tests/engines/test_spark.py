@@ -45,8 +45,9 @@ def test_a_connect_url_trains_and_shares_the_catalog(spark):
         remote.train(_ROWS, "y")
 
 
-def test_an_interrupt_cancels_the_job_and_leaves_nothing(spark):
-    wh, before = sqlminer.connect(spark), cached(spark)
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_an_interrupt_cancels_the_job_and_leaves_nothing(spark, is_remote):
+    wh, before = sqlminer.connect(connect_url(spark) if is_remote else spark), cached(spark)
     endless = "SELECT 1 AS x, max(xxhash64(id)) AS y FROM range(1000000000000000)"
     with pytest.raises(OutOfTime), wh._engine.deadline(5):
         wh.train(endless, "y")
@@ -54,7 +55,9 @@ def test_an_interrupt_cancels_the_job_and_leaves_nothing(spark):
         if not (jobs := spark.sparkContext.statusTracker().getActiveJobsIds()):
             break
         time.sleep(0.1)
-    assert (jobs, cached(spark)) == ([], before)
+    wh.close()
+    assert not jobs
+    assert cached(spark) <= before
 
 
 def test_a_failed_job_is_one_short_message(spark):

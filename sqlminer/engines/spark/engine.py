@@ -63,6 +63,7 @@ class SparkEngine(Engine):
     ) -> None:
         super().__init__(session, trace, show_progress)
         self._read_only = read_only
+        self._is_classic = "_jsparkSession" in vars(session)
         self._checkpoints: dict[Expr, list[tuple[DataFrame, int]]] = {}
         self._tag = "sqlminer-" + uuid4().hex
         with self._plain_errors(None):
@@ -70,10 +71,12 @@ class SparkEngine(Engine):
 
     def _claim_thread(self) -> None:
         """A tag belongs to a thread, so this one marks our jobs and none of the user's."""
+        if self._is_classic:
+            self.connection.sparkContext.addJobTag(self._tag)
+            return
         self.connection.addTag(self._tag)
         # Connect hands a checkpoint to the thread's active session, and has no public setter.
-        if hasattr(type(self.connection), "_active_session"):
-            self.connection._active_session.session = self.connection
+        self.connection._active_session.session = self.connection
 
     @contextmanager
     def register(self, frame: object) -> Iterator[Expr]:
@@ -159,7 +162,7 @@ class SparkEngine(Engine):
             self.connection.catalog.dropTempView(to_text(table).strip("`"))
             for frame, _ in parts:
                 # Spark has no public way to free a checkpoint. Connect frees it with the frame.
-                if "_jdf" in vars(frame):
+                if self._is_classic:
                     frame._jdf.logicalPlan().rdd().unpersist(False)
 
     def _fetch_table(self, text: str) -> Table:
@@ -182,7 +185,10 @@ class SparkEngine(Engine):
 
     def _interrupt(self) -> None:
         with suppress(EngineError), self._plain_errors(None):
-            self.connection.interruptTag(self._tag)
+            if self._is_classic:  # whose interruptTag sees only the calling thread's tags
+                self.connection.sparkContext.cancelJobsWithTag(self._tag)
+            else:
+                self.connection.interruptTag(self._tag)
 
     @contextmanager
     def _plain_errors(self, text: str | None) -> Iterator[None]:
