@@ -15,11 +15,8 @@ def assert_agrees(wh, model, source):
     predicted = model.predict(source, prefix="out_", keep=[])
     model.create_view(source, "agreement", prefix="out_", keep=[], replace=True)
     exported = model.to_sql(source, prefix="out_", keep=[], include_rows=True)
-    pd.testing.assert_frame_equal(con.execute(exported).df(), predicted, atol=1e-9, rtol=0)
-    viewed, expected = con.execute("FROM agreement").df(), predicted
-    if "neighbours" in exported:  # its view has the rows in no set order
-        viewed, expected = (f.sort_values(list(f), ignore_index=True) for f in (viewed, expected))
-    pd.testing.assert_frame_equal(viewed, expected, atol=1e-9, rtol=0)
+    for query in (exported, "FROM agreement"):
+        pd.testing.assert_frame_equal(con.execute(query).df(), predicted, atol=1e-9, rtol=0)
     con.execute("DROP VIEW agreement")
     predicted.columns = predicted.columns.str.removeprefix("out_")
     assert predicted["prediction"].notna().all()

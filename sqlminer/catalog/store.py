@@ -16,6 +16,7 @@ from sqlminer.engines.relations import Relation
 from sqlminer.errors import CatalogError, OptionError, suggest
 from sqlminer.learners.fitted import Trained
 from sqlminer.learners.reference_rows import LASTING, copy_reference_rows, drop_reference_rows
+from sqlminer.models.neighbours import Neighbours
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 
@@ -161,10 +162,19 @@ class Catalog:
 
     def remove(self, name: str) -> None:
         self._prepare()
-        for _, _, *stored in self._engine.rows(self._render("versions", name=name)):
-            with suppress(CatalogError):  # a version that cannot be read can still be dropped
-                drop_reference_rows(self._engine, decode(name, *stored))
+        for trained in self._readable(name):
+            drop_reference_rows(self._engine, trained)
         self._engine.run_all(self._render("remove", name=name))
+
+    def reference_tables(self, name: str) -> list[str]:
+        models = (trained.predictor for trained in self._readable(name))
+        return [model.table[-1] for model in models if isinstance(model, Neighbours)]
+
+    def _readable(self, name: str) -> Iterator[Trained]:
+        """A version that cannot be read can still be dropped."""
+        for _, _, *stored in self._engine.rows(self._render("versions", name=name)):
+            with suppress(CatalogError):
+                yield decode(name, *stored)
 
     def _record(self, entry: Entry, kind: str, schema: str, name: str, recipe: str | None) -> None:
         place = {"object_schema": schema, "object_name": name}

@@ -29,6 +29,8 @@ from sqlminer.errors import OptionError
 from sqlminer.report.tables import frame_records
 from sqlminer.report.versions_text import versions_text
 
+Period = Annotated[str | None, Option(help="A column or an SQL expression.")]
+
 DRIFTED = 3
 """The exit status of a failed check. 1 is an error, and 2 a mistyped command."""
 
@@ -53,6 +55,10 @@ def retrain(
     new_rows: Annotated[
         str | None, Option(metavar="CONDITION", help="Rows that came after the live version.")
     ] = None,
+    if_drifted: Annotated[
+        str | None, Option(metavar="SOURCE", help="Only if drift raises an alarm on these rows.")
+    ] = None,
+    period: Period = None,
     holdout: Holdout = None,
     metric: Metric = None,
     settings: Settings = None,
@@ -62,7 +68,16 @@ def retrain(
     options = parse_settings(settings, flags=("promote", "new_rows", "metric"))
     if holdout is not None:
         options["holdout"] = parse_value("holdout", holdout)
+    if period is not None and if_drifted is None:
+        raise OptionError("--period is for the rows of --if-drifted. Give those too, or drop it.")
     with connect(database) as warehouse:
+        if if_drifted is not None:
+            found = warehouse.model(name).drift(if_drifted, period)
+            if found.ok:
+                print_result(found, as_json)
+                echo("There is no alarm, so nothing was trained.", err=True)
+                return
+            echo(found, err=True)
         result = warehouse.retrain(
             name, source, promote=promote, metric=metric, new_rows=new_rows, **options
         )
@@ -89,7 +104,7 @@ def drift(
     database: Database,
     name: Name,
     source: From,
-    period: Annotated[str | None, Option(help="A column or an SQL expression.")] = None,
+    period: Period = None,
     label: Annotated[str | None, Option(help="The class to watch. Default: the positive.")] = None,
     check: Annotated[bool, Option("--check", help=f"Exit with {DRIFTED} on an alarm.")] = False,
     settings: Annotated[

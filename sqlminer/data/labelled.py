@@ -12,7 +12,7 @@ from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Column
+from sqlminer.sql.types import Column, Kind, as_text
 
 LARGEST_NUMBER = 1e100  # squares and sums of these still fit a double
 
@@ -66,12 +66,25 @@ def label_rows(
     if weight:
         selected.append(sql.alias(sql.cast(sql.column(weight.name), "DOUBLE"), "w"))
     if group:
-        selected.append(sql.alias(sql.column(group.name), "g"))
+        selected.append(sql.alias(identifying(group), "g"))
     if held_out:
         selected.append(sql.alias(sql.call("coalesce", held_out, sql.boolean(False)), "held_out"))
     query = render("select", columns=selected, query=source.query)
     inputs = {column: sql.column(name) for column, name in names.items()}
     return Labelled(query, inputs, weight is not None, group is not None)
+
+
+def identifying(column: Column) -> Expr:
+    """A key or a group as text that stays the same when 1 becomes 1.0, or an ENUM gains a value."""
+    value = sql.column(column.name)
+    if column.kind is Kind.DATE:
+        return as_text(sql.cast(value, "TIMESTAMP"), "TIMESTAMP")
+    if column.kind not in (Kind.FLOAT, Kind.DECIMAL):
+        return as_text(value, column.type)
+    fits = sql.at_most(sql.call("abs", value), sql.double(9e18))
+    is_whole = sql.all_of([fits, sql.equals(value, sql.call("floor", value))])
+    whole = as_text(sql.cast(value, "BIGINT"), "BIGINT")
+    return sql.case([(is_whole, whole)], as_text(value, column.type))
 
 
 def take_census(

@@ -57,10 +57,10 @@ def _macro_name(catalog: Catalog, model: str) -> str:
 def _scoring_query(predictor: Predictor) -> tuple[Expr, list[str]]:
     """The query over the macro's rows, and the names of its outputs."""
     columns = {feature.column: feature for feature in predictor.used_features}
-    prefix = unused_prefix(columns)
+    prefix = "_sqlminer" + unused_prefix(columns)  # the source may have any other columns
     helpers = {column: f"{prefix}in{place}" for place, column in enumerate(columns)}
     inputs = {column: sql.column(name) for column, name in helpers.items()}
-    scoring = scoring_of(predictor, inputs, prefix, in_order=False)
+    scoring = scoring_of(predictor, inputs, prefix)
     scoring = replace(scoring, prepared_columns=[*scoring.prepared_columns, *helpers.values()])
     outputs = scoring.outputs(predictor.target)
     taken = {feature.column.lower() for feature in predictor.features}

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from sqlminer.catalog.store import Entry
 from sqlminer.data.files import is_file_name
 from sqlminer.data.sources import Source
+from sqlminer.deploy.batches import fitted_to, without_enums
 from sqlminer.deploy.macros import query_as_text
 from sqlminer.deploy.objects import check_replaceable, model_maker, publish
 from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
@@ -26,7 +27,10 @@ from sqlminer.sql.parsing import split_name
 from sqlminer.sql.templates import render
 
 _BAD_KEYS_SHOWN = 5
-_REBUILD = "To start it afresh, score once without only_new. To keep it, choose another name."
+_REBUILD = (
+    "To start it afresh, which drops its scores, score once without only_new. "
+    "To keep it, choose another name."
+)
 
 
 class KeyedScoring:
@@ -42,14 +46,15 @@ class KeyedScoring:
         if not isinstance(into, str) or is_file_name(into):
             raise OptionError(f"Scores by key go into a table, and {str(into)!r} is not one.")
         self._space, self._engine = space, space.engine
-        self._entry, self._source, self._into = entry, source, into
+        self._entry, self._source, self._into = entry, without_enums(source), into
         self._key = _key_columns(source, key)
         kept = kept_columns(source, layout.keep)
         kept = [name for name in self._key if name not in kept] + kept
-        self._layout = Layout(layout.prefix, kept, layout.explain, in_order=False)
+        self._layout = Layout(layout.prefix, kept, layout.explain)
         # Not only the features that this version tests, so that a promotion changes no hash.
         features = (source.find(feature.column) for feature in entry.trained.predictor.features)
-        self._watched = [*map(sql.column, sorted({*kept, *(c.name for c in features if c)}))]
+        self._features = {column.name for column in features if column}
+        self._watched = [*map(sql.column, sorted({*kept, *self._features}))]
         self._keys = [*map(sql.column, self._key)]
         self._row_hash = render("deploy/row_hash", columns=self._watched)
         self._ending = ", by key " + json.dumps(sorted(self._key), ensure_ascii=False)
@@ -69,6 +74,7 @@ class KeyedScoring:
             table = self._own_table(replace=replace)
             if table is None:
                 return self.score_all(replace=replace)
+            self._fit_source_to(table)
             self._check_keys()
             pending = self._space.store(self._unscored(table.full_name))
             if count := self._space.rows_in(pending):
@@ -76,6 +82,11 @@ class KeyedScoring:
                 check_job(self._engine, self._entry.trained.predictor, rows)
                 self._update(table, self._scored(rows), pending)
             return count
+
+    def _fit_source_to(self, table: Relation) -> None:
+        held = self._engine.columns(render("select", table=table.full_name))
+        types = {c.name: c.type for c in held if c.name in (self._layout.keep or ())}
+        self._source = fitted_to(self._engine, self._source, types, self._features, table.name)
 
     def _update(self, table: Relation, scored: Expr, pending: Expr) -> None:
         engine, name, comment = self._engine, table.full_name, self._maker.comment

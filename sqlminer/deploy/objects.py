@@ -16,6 +16,7 @@ from sqlminer.deploy.writing import write_object
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation, Relations
 from sqlminer.errors import CatalogError
+from sqlminer.learners.reference_rows import LASTING
 from sqlminer.models.neighbours import TABLE_STEM
 from sqlminer.segmentation.model import TEMPORARY_STEM, WordModel
 from sqlminer.sql import expressions as sql
@@ -59,6 +60,8 @@ def publish(
     """Makes `query` a table or, given its recipe, a view, and records it. Returns the rows written."""
     maker, view = maker or model_maker(entry), recipe is not None
     with engine.transaction():
+        if entry.name is not None:
+            Catalog(engine).require(entry.name)  # the handle may have outlived the model
         written = publish_as(engine, maker, name, query, source, view=view, replace=replace)
         created = engine.relations().find(split_name(name))
         if created and created.in_current_database:  # a transaction can write to only one
@@ -170,7 +173,7 @@ def check_replaceable(
         raise CatalogError(
             f"The {kind} {existing.name!r} is the source itself. Choose another name."
         )
-    if existing.is_temporary or existing.schema == SCHEMA:
+    if existing.is_temporary or existing.schema in (SCHEMA, *LASTING):
         whose = "temporary" if existing.is_temporary else "part of the model catalog"
         raise CatalogError(f"The {kind} {existing.name!r} is {whose}. Choose another name.")
     if not (replace or (existing.is_view == view and maker.may_replace(existing))):

@@ -29,8 +29,6 @@ class Layout:
     keep: Sequence[str] | str | None = None
     """The source's columns to carry along; all by default."""
     explain: bool = False
-    in_order: bool = True
-    """False for a view, whose rows have no order."""
 
 
 def open_for_scoring(space: Workspace, entry: Entry, source: SourceLike) -> Source:
@@ -59,9 +57,7 @@ def scoring_query(
     require_text("prefix", layout.prefix)
     helper_prefix = unused_prefix(column.name for column in source.columns)
     inputs = bind(space.engine, source, predictor.used_features)
-    scoring = scoring_of(
-        predictor, inputs, helper_prefix, explain=layout.explain, in_order=layout.in_order
-    )
+    scoring = scoring_of(predictor, inputs, helper_prefix, explain=layout.explain)
     added = {**scoring.outputs(predictor.target), **(stamps or {})}
     outputs = {layout.prefix + name: value for name, value in added.items()}
     names = kept_columns(source, layout.keep)
@@ -91,7 +87,8 @@ def view_query(space: Workspace, entry: Entry, recipe: ViewRecipe) -> Expr:
     if recipe.shows == "scores":
         rows = sql.verbatim(recipe.query)
         source = Source(rows, recipe.label, space.engine.columns(rows))
-        layout = Layout(recipe.prefix, recipe.keep, recipe.explain, in_order=False)
+        layout = Layout(recipe.prefix, recipe.keep, recipe.explain)
+        check_job(space.engine, predictor, rows)
         return scoring_query(space, entry, source, layout)
     if recipe.shows == "rules" and isinstance(predictor, Tree):
         return rules_query(predictor)

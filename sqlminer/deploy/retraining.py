@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+import msgspec
+
 from sqlminer.catalog.store import Entry
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike
@@ -37,7 +39,7 @@ def options_of(
     """A change of None puts an option back to its default."""
     if fixed := sorted({"target", "algorithm"} & set(changes)):
         raise OptionError(f"retrain keeps the {fixed[0]}. To change it, train under this name.")
-    options = live.trained.options | dict(changes)
+    options = {"task": live.trained.predictor.target.task} | live.trained.options | dict(changes)
     if isinstance(validation := options.get("validation"), str) and validation == NOT_KEPT:
         raise CatalogError(
             f"Version {live.version} of {live.name!r} does not keep its validation rows. "
@@ -81,7 +83,9 @@ def on_unseen_rows(
             unseen = [parse_expression(new_rows, "new_rows").sql]
         rows = render("select", query=opened.query, where=sql.all_of(unseen))
         label = f"the rows of {opened.label} that neither version trained on"
-        figures.append(evaluate_on(space, trained, replace(opened, query=rows, label=label)))
+        # Weights choose the rows that count, so both are judged by the same ones.
+        judged = msgspec.structs.replace(trained, options=challenger.options)
+        figures.append(evaluate_on(space, judged, replace(opened, query=rows, label=label)))
     return figures[0], figures[1]
 
 

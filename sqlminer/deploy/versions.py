@@ -8,6 +8,7 @@ from sqlminer.deploy.macros import drop_macro, write_macro
 from sqlminer.deploy.queries import describe, owner_mark, view_query
 from sqlminer.deploy.writing import replace_view
 from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, EngineError, OptionError
 from sqlminer.learners.fitted import Trained
@@ -64,11 +65,24 @@ def drop_model(engine: Engine, name: str) -> list[str]:
     catalog.require(name)
     with engine.transaction():
         views = [view.relation for view in views_of(catalog, name)]
+        _check_no_other_readers(engine, catalog.reference_tables(name), views, name)
         for view in views:
             engine.run(render("drop", view=True, name=view.full_name))
         drop_macro(engine, catalog, name)
         catalog.remove(name)
     return [view.name for view in views]
+
+
+def _check_no_other_readers(
+    engine: Engine, tables: list[str], own: list[Relation], name: str
+) -> None:
+    """A knn model's rows go with it."""
+    for each in engine.relations() if tables else ():
+        if each not in own and any(table in (each.view_sql or "") for table in tables):
+            raise CatalogError(
+                f"The rows of the model {name!r} are read by the view {each.name!r}, which would "
+                "not be dropped with it. Drop that view first."
+            )
 
 
 def views_of(catalog: Catalog, name: str) -> list[Published]:

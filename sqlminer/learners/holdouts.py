@@ -7,6 +7,7 @@ import re
 
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import shuffled
+from sqlminer.data.labelled import identifying
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
@@ -14,7 +15,6 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import parse_expression
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import as_text
 
 _HEX_DIGITS = 8
 _RANDOM = re.compile(r"\b(rand(om)?|gen_random_uuid|uuid(v\d)?|nextval)\W*\(", re.I)
@@ -32,8 +32,7 @@ def key_condition(source: Source, options: DataOptions) -> Expr | None:
         return None
     parts = [sql.text(str(options.seed))]
     for name in options.key_columns:
-        column = source.column(name, "the key")
-        parts += [sql.text(" "), as_text(sql.column(column.name), column.type)]
+        parts += [sql.text(" "), identifying(source.column(name, "the key"))]
     limit = format(int(options.holdout * 16**_HEX_DIGITS), f"0{_HEX_DIGITS}x")
     return sql.greater(sql.text(limit), sql.call("md5", sql.call("concat", *parts)))
 
@@ -53,6 +52,6 @@ def never_trained_on(source: Source, options: DataOptions, first_group: int | No
     if isinstance(options.holdout, str):
         return parse_expression(options.holdout, "holdout").sql
     if options.group and first_group is not None:
-        group = sql.column(source.column(options.group, "the group").name)
+        group = identifying(source.column(options.group, "the group"))
         return sql.at_most(sql.number(first_group), shuffled([group], options.seed))
     return key_condition(source, options)

@@ -9,6 +9,7 @@ import msgspec
 
 from sqlminer.data import files
 from sqlminer.data.dataset import Dataset, prepare
+from sqlminer.data.draws import shuffled
 from sqlminer.data.labelled import Labelled, take_census
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike, open_source
@@ -24,9 +25,11 @@ from sqlminer.learners.reference_rows import TEMPORARY, copy_reference_rows
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.metrics.scored import labelled_for
+from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr, to_text
 from sqlminer.sql.parsing import is_query, replace_paths
+from sqlminer.sql.templates import render
 
 _ALMOST_PERFECT_AUC = 0.95
 _ALMOST_PERFECT_R2 = 0.95
@@ -34,6 +37,7 @@ _IMPORTANCE_OF_ONE = 0.95
 _IMPORTANCE_OF_TWO = 0.75
 _MIN_ROWS_FOR_LEAKS = 50
 _ROWS_PER_LEAF_TO_TRUST = 10
+_HOLDOUT_COMPARISONS = 1e9
 
 
 def train(
@@ -54,7 +58,7 @@ def train(
     )
     training = measure(space, scored, fit.predictor.target, fit.baseline)
     out_of_bag = measure(space, unbagged, fit.predictor.target, fit.baseline) if unbagged else None
-    holdout = _measure_holdout(space, data, fit)
+    holdout, holdout_notes = _measure_holdout(space, data, fit)
     cautions = _cautions(data, fit)
     for caution in cautions:
         warnings.warn(caution, SqlminerWarning, stacklevel=6)
@@ -72,6 +76,7 @@ def train(
             *_leaks(data, fit, holdout or out_of_bag or _unless_memorised(training, data, fit)),
             *_skips(data),
             *fit.notes,
+            *holdout_notes,
         ),
         training=training,
         holdout=holdout,
@@ -95,18 +100,19 @@ def _scored(space: Workspace, predictor: Predictor, rows: Labelled) -> Expr:
     return scored_as(space, predictor, rows, predictor.target)
 
 
-def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> Figures | None:
+def _measure_holdout(space: Workspace, data: Dataset, fit: Fit) -> tuple[Figures | None, list[str]]:
     if data.holdout is None:
-        return None
+        return None, []
     if data.options.weight:
         weight = data.source.find(data.options.weight)
         take_census(space.engine, data.holdout, "the holdout", data.target.expression, weight)
-    return measure(
-        space,
-        _scored(space, fit.predictor, data.holdout.usable()),
-        fit.predictor.target,
-        fit.baseline,
-    )
+    model, rows, most = fit.predictor, data.holdout.usable(), None
+    if isinstance(model, Neighbours):
+        most = max(1, int(min(model.max_comparisons, _HOLDOUT_COMPARISONS) / model.comparisons))
+        order = shuffled(rows.columns, data.options.seed)
+        rows = rows.with_query(render("neighbours/some", rows=rows.query, order=order, most=most))
+    figures = measure(space, _scored(space, model, rows), model.target, fit.baseline)
+    return figures, ["The holdout figures are of a sample."] * (figures.rows == most)
 
 
 def _cautions(data: Dataset, fit: Fit) -> list[str]:

@@ -21,17 +21,12 @@ _SIGNATURE_BITS = 62
 _SLACK = 1 - 1e-5  # covers the rounding of single precision
 
 
-def neighbour_scoring(
-    model: Neighbours, inputs: Inputs, prefix: str, *, explain: bool, in_order: bool
-) -> Scoring:
-    """Keeping the rows `in_order` has a price: a filter on them is applied only after the search."""
+def neighbour_scoring(model: Neighbours, inputs: Inputs, prefix: str, *, explain: bool) -> Scoring:
     steps = {"encoded": model.encoding.columns(inputs, prefix)} | search_steps(model, prefix)
     found, position = sql.column(prefix + "found"), sql.column(prefix + "row")
 
     def with_neighbours(rows: Expr) -> Expr:
         search = Scoring(steps, sql.null())
-        if not in_order:
-            return search.select(rows, [search.source_columns(), found])
         numbered = render("neighbours/numbered", rows=rows, position=position)
         searched = search.select(numbered, [search.source_columns(), found])
         return render("neighbours/in_order", searched=searched, position=position)

@@ -29,24 +29,16 @@ def scoring_of(
     prefix: str,
     *,
     explain: bool = False,
-    in_order: bool = True,
 ) -> Scoring:
-    """Helper columns start with `prefix`. `explain` adds the outputs that say why.
-
-    A view needs no order of rows, and some models are quicker to filter without it.
-    """
-    return reading_once(
-        inputs, prefix, lambda read: _scoring_of(predictor, read, prefix, explain, in_order)
-    )
+    """Helper columns start with `prefix`. `explain` adds the outputs that say why."""
+    return reading_once(inputs, prefix, lambda read: _scoring_of(predictor, read, prefix, explain))
 
 
-def _scoring_of(
-    predictor: Predictor, inputs: Inputs, prefix: str, explain: bool, in_order: bool
-) -> Scoring:
+def _scoring_of(predictor: Predictor, inputs: Inputs, prefix: str, explain: bool) -> Scoring:
     if isinstance(predictor, Network):
         return network_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, Neighbours):
-        return neighbour_scoring(predictor, inputs, prefix, explain=explain, in_order=in_order)
+        return neighbour_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, NaiveBayes):
         return bayes_scoring(predictor, inputs, prefix, explain=explain)
     if isinstance(predictor, GroupBayes):
