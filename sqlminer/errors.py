@@ -1,11 +1,22 @@
 """The exception types."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_PASSWORD = re.compile(r"(://[^\s:/@]*:(?=\S*@)|\bpassword=)(?:\S*(?=@)|[^\s&'\"]+)", re.I)
+
+
+def without_passwords(text: str) -> str:
+    """A URL may be quoted from any argument, or from a stored source."""
+    return _PASSWORD.sub(r"\1***", text)
 
 
 class SqlminerError(Exception):
     """Base of every error that a user can cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class OptionError(SqlminerError):

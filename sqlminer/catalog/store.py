@@ -75,6 +75,11 @@ class Catalog:
                 "cannot be stored. Get that privilege, or train without a name."
             )
 
+    def lock(self) -> None:
+        """Until the transaction ends."""
+        if to_text(statement := self._render("lock")):
+            self._engine.run(statement)
+
     def add(self, name: str, trained: Trained) -> Entry:
         """Adds a version that is not live yet. Like every write, it belongs in a transaction."""
         self._prepare()
@@ -134,7 +139,7 @@ class Catalog:
         return self._render("list", exists=self._has("live"), all_versions=all_versions)
 
     def record_object(self, entry: Entry, relation: Relation, recipe: ViewRecipe | None) -> None:
-        if self._has("live") and (entry.name or self._engine.may_write_in(SCHEMA)):
+        if self._has("live") and self._engine.may_write_in(SCHEMA):
             self._prepare()
             text = msgspec.json.encode(recipe).decode() if recipe else None
             kind = "view" if relation.is_view else "table"

@@ -3,13 +3,14 @@
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stderr
 
 import typer
 
 from sqlminer.cli import commands, operating, reporting, segmenting, selecting
 from sqlminer.cli.arguments import as_flags
 from sqlminer.cli.demo import demo
-from sqlminer.cli.printing import without_passwords
+from sqlminer.cli.printing import WithoutPasswords
 from sqlminer.cli.sql import sql
 from sqlminer.errors import SqlminerError
 
@@ -28,11 +29,11 @@ for command in _COMMANDS:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), redirect_stderr(WithoutPasswords(sys.stderr)):
             warnings.showwarning = lambda message, *_, **__: typer.echo(
                 f"Warning: {message}", err=True
             )
             app(arguments, prog_name="sqlminer")
     except SqlminerError as error:
-        typer.echo(f"Error: {without_passwords(as_flags(str(error)))}", err=True)
+        typer.echo(f"Error: {as_flags(str(error))}", err=True)
         sys.exit(1)

@@ -23,9 +23,9 @@ from sqlminer.cli.arguments import (
     parse_value,
 )
 from sqlminer.cli.commands import stored_model
-from sqlminer.cli.printing import print_result, to_json, without_passwords
+from sqlminer.cli.printing import print_result, to_json
 from sqlminer.cli.selecting import Metric
-from sqlminer.errors import OptionError
+from sqlminer.errors import OptionError, without_passwords
 from sqlminer.report.tables import frame_records
 from sqlminer.report.versions_text import versions_text
 

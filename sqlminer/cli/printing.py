@@ -2,15 +2,13 @@
 
 import json
 import math
-import re
-from typing import Any
+from typing import Any, TextIO
 
 from typer import echo
 
+from sqlminer.errors import without_passwords
 from sqlminer.models.conditions import printable
 from sqlminer.report.tables import aligned, frame_records, records_text
-
-_PASSWORD = re.compile(r"(://[^\s:/@]*:(?=\S*@)|\bpassword=)(?:\S*(?=@)|[^\s&'\"]+)", re.I)
 
 
 def print_result(result: Any, as_json: bool) -> None:
@@ -41,9 +39,17 @@ def _finite(value: object) -> object:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def without_passwords(text: str) -> str:
-    """A URL may be quoted from any argument, or from a stored source."""
-    return _PASSWORD.sub(r"\1***", text)
+class WithoutPasswords:
+    """A text stream. Usage errors quote the arguments, and one of those may be a URL."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(without_passwords(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def to_json(value: object) -> str:

@@ -12,7 +12,7 @@ from sqlminer.api.connecting import connect
 from sqlminer.api.model import Model
 from sqlminer.api.warehouse import Warehouse
 from sqlminer.cli.arguments import AsJson, Database
-from sqlminer.cli.printing import print_result, print_table, without_passwords
+from sqlminer.cli.printing import print_result, print_table
 from sqlminer.errors import OptionError, SqlminerError
 from sqlminer.sql.dialects import Dialect, dialect_named, using
 from sqlminer.statements.tokens import Script
@@ -72,7 +72,7 @@ def _prompt(warehouse: Warehouse, as_json: bool) -> None:
         try:
             _run(warehouse, script, as_json)
         except SqlminerError as error:
-            echo(f"Error: {without_passwords(str(error))}", err=True)
+            echo(f"Error: {error}", err=True)
         except KeyboardInterrupt:
             echo("Cancelled.", err=True)
 

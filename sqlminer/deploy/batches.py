@@ -6,11 +6,10 @@ from dataclasses import replace
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError
+from sqlminer.models.binding import is_convertible
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import NUMBERS, Column, Kind, converted, kind_of
-
-_LOCAL_TIMES = {Kind.DATE, Kind.TIMESTAMP}
+from sqlminer.sql.types import Column, converted
 
 
 def without_enums(source: Source) -> Source:
@@ -44,9 +43,7 @@ def fitted_to(
 
 
 def _may_become(column: Column, type_name: str, is_feature: bool) -> bool:
-    kinds = {column.kind, kind_of(type_name)}
-    is_alike = len(kinds) == 1 or kinds <= NUMBERS or kinds <= _LOCAL_TIMES
-    return is_alike or (type_name == "VARCHAR" and not is_feature)
+    return is_convertible(column.type, type_name) or (type_name == "VARCHAR" and not is_feature)
 
 
 def _retyped(source: Source, types: Mapping[str, str]) -> Source:

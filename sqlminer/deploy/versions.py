@@ -21,6 +21,7 @@ def store(engine: Engine, name: str, trained: Trained, *, live: bool = True) -> 
     """Adds a version. Published views stay as they are."""
     catalog = Catalog(engine)
     with engine.transaction():
+        catalog.lock()
         replaced = catalog.live_versions().get(name)
         entry = catalog.add(name, trained)
         if live:
@@ -33,6 +34,7 @@ def promote(space: Workspace, name: str, version: int, action: Action = "promote
     """Makes a version live, and puts it behind the model's views, whose names it returns."""
     engine, catalog = space.engine, Catalog(space.engine)
     with engine.transaction():
+        catalog.lock()
         entry, live = catalog.load(name, version), catalog.require(name)
         views = [view for view in views_of(catalog, name) if view.version != version]
         queries = plan_swap(space, entry, views)
@@ -109,6 +111,13 @@ def _same_view(space: Workspace, entry: Entry, view: Published) -> Expr:
         before = space.engine.columns(render("select", table=view.relation.full_name))
     except (DataError, OptionError, EngineError) as error:
         raise CatalogError(f"{refusal}. {error}") from error
+    if not space.engine.is_embedded:  # DuckDB looks names up when a view is read
+        read_by = space.engine.relations().read_by
+        for other in read_by(view.recipe.query) - read_by(view.relation.view_sql or ""):
+            raise CatalogError(
+                f"{refusal}: its source would now mean {other.schema}.{other.name}, which it does "
+                f"not read. Check the search path. {way_out}"
+            )
     after = space.engine.columns(query)
     if before != after:
         raise CatalogError(f"{refusal}: {_difference(before, after)}. {way_out}")

@@ -141,6 +141,8 @@ def as_compared(value: Expr, type_name: str) -> Expr:
     dialect = active()
     if kind_of(type_name) in (Kind.TIME, Kind.INTERVAL):
         dialect.type_name(type_name)  # refuses it where the engine has no such type
+    if type_name == "CHAR" and dialect is not POSTGRES:  # whose own cast drops the padding
+        value = sql.formed("RTRIM({0})", value)
     form = dialect.readings.get(comparable_type(type_name))
     return sql.formed(form, value) if form else value
 
