@@ -13,7 +13,7 @@ from sqlminer.counting.histograms import Histograms, with_remainders
 from sqlminer.counting.lookups import code_in, lookup_table
 from sqlminer.counting.splits import Route, Split, by_level, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
-from sqlminer.data.staging import Field, Staged
+from sqlminer.data.staging import WIDE_FEATURES, Field, Staged
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
@@ -163,9 +163,9 @@ class Kernel:
             ]
             fields = lookup_table(("feature", "size", "word", "shift", "mask"), rows)
             shape["code"] = code_in(range(self.staged.words))
-            return engine.arrays(
-                render("histograms_of_few_rows", cells=cells, fields=fields, **shape)
-            )
+            is_wide = engine.is_embedded and len(sizes) > WIDE_FEATURES
+            template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
+            return engine.arrays(render(template, cells=cells, fields=fields, **shape))
         cells = self._space.store(cells)
         shape["apart"] = (
             self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * statistics.classes

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlminer.data import target as targets
-from sqlminer.data.draws import SMALL_TABLE_ROWS, with_draws
+from sqlminer.data.draws import SMALL_TABLE_ROWS, is_small, with_draws
 from sqlminer.data.features import Feature, features_of
 from sqlminer.data.labelled import Census, Labelled, checked, label_rows, number_range
 from sqlminer.data.options import DataOptions
@@ -25,6 +25,8 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import exact_sum
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
+
+_MEASURED_SCORES = 300_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,15 @@ class Dataset:
     @property
     def rows(self) -> int:
         return int(self.class_rows.sum())
+
+    @property
+    def is_small(self) -> bool:
+        """Small enough for the thorough defaults: every row profiled, folds, many trees."""
+        return is_small(self.rows, len(self.training.inputs))
+
+    def rows_to_measure(self, usual: int) -> int:
+        """For the training figures. Each class's scores are sorted, so many classes get fewer."""
+        return max(min(usual, _MEASURED_SCORES // len(self.class_rows)), 2 * len(self.class_rows))
 
 
 def prepare(space: Workspace, source: Source, target: str, options: DataOptions) -> Dataset:

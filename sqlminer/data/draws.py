@@ -16,6 +16,7 @@ from sqlminer.sql.templates import render
 
 # Up to this many rows are copied once, dealt exactly within each class, and profiled whole.
 SMALL_TABLE_ROWS = 50_000
+_SMALL_TABLE_CELLS = 5_000_000
 
 _PROBE_ROWS = 20_000
 _RARE_DUPLICATES = 0.03
@@ -28,6 +29,10 @@ class Probed(NamedTuple):
     rows: int
     sampled: int
     distinct: int
+
+
+def is_small(rows: int, columns: int) -> bool:
+    return rows <= SMALL_TABLE_ROWS and rows * columns <= _SMALL_TABLE_CELLS
 
 
 def with_draws(
@@ -46,7 +51,7 @@ def with_draws(
     """
     stratify = rarest is not None
     shape = {"columns": rows.columns}
-    if count <= SMALL_TABLE_ROWS:
+    if is_small(count, len(rows.inputs)):
         shuffle = shuffled([sql.column("content"), sql.column("occurrence")], seed)
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, shuffle=shuffle, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
 from sqlminer.data.labelled import Labelled
 from sqlminer.data.printing import respelled
@@ -21,7 +20,8 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, is_missing, kind_of, one_of_group
 
-_PILOT_ROWS = 12_000
+_PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
+_PILOT_CELLS = 1_200_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
 _NEAR_UNIQUE = 0.9
 _KEY_NAME = re.compile(
@@ -97,13 +97,12 @@ def profile_features(
 def _look(
     space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
 ) -> tuple[list[_Seen], Labelled | None]:
-    is_small = data.rows <= SMALL_TABLE_ROWS
+    is_small = data.is_small
     if binning.ranges is None or is_small:
         whole = _scan(space, data.training, data.rows, data.candidates, binning)
         return whole, data.training if is_small else None
-    pilot = stratified(data.class_rows, max(_PILOT_ROWS, 20 * binning.ranges)).take(
-        space, data, sampled
-    )
+    wanted = min(_PILOT_ROWS, max(_PILOT_CELLS // len(data.candidates), _LEAST_PILOT_ROWS))
+    pilot = stratified(data.class_rows, max(wanted, 20 * binning.ranges)).take(space, data, sampled)
     (count,) = space.engine.row(render("count_rows", rows=pilot.query))
     seen = dict(
         zip(data.candidates, _scan(space, pilot, count, data.candidates, binning), strict=True)

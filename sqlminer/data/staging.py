@@ -16,6 +16,8 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import is_missing, literal, typed_list
 
+WIDE_FEATURES = 100
+_FEW_EDGES = 63
 _WORD_BITS = 63
 
 
@@ -43,12 +45,16 @@ class Staged:
 def stage(space: Workspace, rows: Labelled, bins: list[Bins], carried: dict[str, Expr]) -> Staged:
     space.engine.progress.step("Binning rows")
     fields = _lay_out(bins)
+    most_edges = max((len(each.edges) for each in bins if isinstance(each, Ranges)), default=0)
+    is_wide = space.engine.is_embedded and len(bins) > WIDE_FEATURES and most_edges <= _FEW_EDGES
     features = [
         {"index": index, "field": field}
-        | _coding(b, b.feature.value(rows.inputs[b.feature.column]))
+        | _coding(b, b.feature.value(rows.inputs[b.feature.column]), is_wide)
         for index, (b, field) in enumerate(zip(bins, fields, strict=True))
     ]
-    query = render("stage", rows=rows.query, features=features, carried=carried)
+    query = render(
+        "stage_wide" if is_wide else "stage", rows=rows.query, features=features, carried=carried
+    )
     return Staged(space.store(query), bins, fields, fields[-1].word + 1 if fields else 0)
 
 
@@ -63,7 +69,7 @@ def _lay_out(bins: list[Bins]) -> list[Field]:
     return fields
 
 
-def _coding(bins: Bins, value: Expr) -> dict[str, object]:
+def _coding(bins: Bins, value: Expr, is_wide: bool) -> dict[str, object]:
     common = {
         "value": value,
         "missing": is_missing(value, bins.feature.type),
@@ -71,6 +77,8 @@ def _coding(bins: Bins, value: Expr) -> dict[str, object]:
     }
     if isinstance(bins, Categories):
         return common | {"categories": typed_list(bins.values, bins.feature.type), "steps": 0}
+    if is_wide:
+        return common | {"cuts": [literal(edge, bins.feature.type) for edge in bins.edges]}
     return common | _range_coding(bins)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
 from sqlminer.learners.boosting_state import BoostingState
@@ -49,7 +48,7 @@ def pool_rows(data: Dataset) -> int:
 
 def settle(data: Dataset, options: BoostingOptions, rows: int) -> Settings:
     """Each level of a tree costs a query, so a large table gets fewer and stronger trees."""
-    is_large, growth = data.rows > SMALL_TABLE_ROWS, parts.spare(data) ** 0.5
+    is_large, growth = not data.is_small, parts.spare(data) ** 0.5
     trees = options.trees or (round(_TREES * growth) if is_large else 100)
     min_leaf_rows = options.min_leaf_rows or int(np.clip(rows // 12, 1, 20))
     share = 1.0 if options.sample == "all" or options.exact else _ROWS_PER_TREE * growth / rows

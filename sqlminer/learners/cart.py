@@ -1,7 +1,6 @@
 """CART: binary splits by Gini, entropy or squared error."""
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.learners.options import TreeOptions
 from sqlminer.learners.tree_plan import TOO_FEW_TO_VALIDATE, Recipe, binning_for
 from sqlminer.trees import criteria
@@ -20,7 +19,7 @@ def cart_recipe(data: Dataset, options: TreeOptions) -> Recipe:
             min_leaf_rows = _ROWS_FOR_A_MEAN
     min_leaf_rows = options.min_leaf_rows or min_leaf_rows
     # Small tables and exact=True give the textbook tree.
-    discounts = data.rows > SMALL_TABLE_ROWS and not options.exact
+    discounts = not (data.is_small or options.exact)
     return Recipe(
         search=lambda bins, statistics, _: BinarySearch(
             bins,

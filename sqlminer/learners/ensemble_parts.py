@@ -100,7 +100,10 @@ def finish(
 ) -> Fit:
     """`out_of_bag` gives, for a tree's number, the condition that a row was not in its bootstrap."""
     measured = Sample(
-        np.minimum(stratified(data.class_rows, _MEASURED_ROWS).rates, pool.sample.rates)
+        np.minimum(
+            stratified(data.class_rows, data.rows_to_measure(_MEASURED_ROWS)).rates,
+            pool.sample.rates,
+        )
     )
     if not pool.sample.is_whole:
         notes = [f"The trees were grown on a sample of about {pool.size:,} rows.", *notes]

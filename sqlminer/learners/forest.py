@@ -12,7 +12,6 @@ import numpy as np
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.staging import stage
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
@@ -28,7 +27,7 @@ from sqlminer.learners.options import (
     GrowthOptions,
     VotingOptions,
 )
-from sqlminer.learners.tree_plan import Recipe, check_criterion, require_classes
+from sqlminer.learners.tree_plan import Recipe, affordable_ranges, check_criterion, require_classes
 from sqlminer.models.ensemble import Ensemble, scored_classes
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import random_bits
@@ -69,7 +68,7 @@ def _fit(
     check_criterion(data, options)
     if options.voting == "majority" and not data.target.classes:
         raise OptionError("voting='majority' needs classes. Drop it: numbers are averaged.")
-    is_large = data.rows > SMALL_TABLE_ROWS
+    is_large = not data.is_small
     recipe = _recipe(data, options, base, is_large)
     pool = parts.draw_pool(
         space, data, options, recipe.binning, int(_POOL_ROWS * parts.spare(data))
@@ -168,7 +167,7 @@ def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) ->
     """Members are not pruned, and send a missing value down one branch."""
     shared = {name: getattr(options, name) for name in GrowthOptions.__struct_fields__}
     if is_large and not options.exact and base != "id3":
-        shared["max_bins"] = options.max_bins or _LARGE_TABLE_BINS
+        shared["max_bins"] = options.max_bins or min(_LARGE_TABLE_BINS, affordable_ranges(data))
     return _RECIPES[base](data, C45Options(**shared, prune="none", missing="branch"))
 
 

@@ -24,7 +24,6 @@ from sqlminer.sql.templates import render
 
 # Keeps exp() and the products of probabilities clear of underflow, which PostgreSQL refuses.
 _LOWEST_SCORE = -200.0
-_MEASURED_SCORES = 500_000
 
 
 @dataclass(frozen=True)
@@ -124,9 +123,7 @@ def finish(
     measured_rows: int = SMALL_TABLE_ROWS,
 ) -> Fit:
     data = encoder.data
-    # Each class's scores are sorted to measure them, so many classes get fewer rows.
-    wanted = min(measured_rows, _MEASURED_SCORES // len(data.class_rows))
-    rates = stratified(data.class_rows, wanted).rates
+    rates = stratified(data.class_rows, data.rows_to_measure(measured_rows)).rates
     measured = Sample(np.minimum(rates, encoder.sample.rates))
     if not measured.is_whole:
         notes = [*notes, "The training figures are of a sample."]

@@ -73,8 +73,9 @@ class BayesCounts:
             plain = replace(plain, class_rows=np.array([data.rows]))
         self.pool = stratified(plain.class_rows, _rows_to_count(data, options))
         counted = self.pool.take(space, plain)
+        measured = data.rows_to_measure(SMALL_TABLE_ROWS)
         self.sample = Sample(
-            np.minimum(stratified(plain.class_rows, SMALL_TABLE_ROWS).rates, self.pool.rates)
+            np.minimum(stratified(plain.class_rows, measured).rates, self.pool.rates)
         )
         self.sampled = self.sample.take(space, plain, counted)
         data = data.with_training(counted)

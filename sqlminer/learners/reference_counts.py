@@ -69,7 +69,12 @@ def _marks(
         by_kind[feature.type, feature.ordered][place] = value
     kinds = [
         {
-            "features": features,
+            "pairs": sql.zipped(
+                {
+                    "feature": sql.array(map(sql.number, features)),
+                    "raw": sql.array(features.values()),
+                }
+            ),
             "ordered": ordered,
             "missing": is_missing(sql.column("raw"), type_name),
             "mark": as_text(_highest(sql.column("raw"), type_name), type_name),

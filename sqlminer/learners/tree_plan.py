@@ -8,7 +8,6 @@ import numpy as np
 from sqlminer.counting.statistics import Statistics
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.profile import Binning
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.errors import OptionError
@@ -31,6 +30,7 @@ _MOST_HELD_APART_PER_CLASS = 100_000
 _SAMPLE_ROWS_PER_LEAF = 750
 _SAMPLE_BOUNDS = 120_000, 2_000_000
 _MOST_CATEGORIES = 1022
+_MOST_RANGES = 13_000
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,15 @@ def binning_for(
 ) -> Binning:
     if options.exact:
         return Binning(None, None)
-    # With the code for missing, these fill 8 and 7 bits.
-    ranges = options.max_bins or ranges or (255 if data.rows <= SMALL_TABLE_ROWS else 127)
+    ranges = options.max_bins or ranges or affordable_ranges(data)
     return Binning(ranges, max(ranges, MULTIWAY_LEAVES - 2 if multiway else _MOST_CATEGORIES))
+
+
+def affordable_ranges(data: Dataset) -> int:
+    """A level's histograms grow with columns times ranges. With missing, these fill whole bits."""
+    if data.is_small:
+        return 255
+    return next((n for n in (127, 63, 31) if n * len(data.candidates) <= _MOST_RANGES), 15)
 
 
 def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
@@ -83,7 +89,7 @@ def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
     judged_elsewhere = options.validation is not None or options.alpha is not None
     if prune in ("error_based", "none") or judged_elsewhere:
         return Plan(limits, prune, stratified(data.class_rows, budget))
-    is_small = data.rows <= SMALL_TABLE_ROWS
+    is_small = data.is_small
     if prune == "cost_complexity" and budget >= data.rows and (is_small or options.exact):
         folds = min(10, data.rows) if data.rows <= _TEN_FOLD_ROWS else 5 if is_small else 3
         return Plan(limits, prune, stratified(data.class_rows, budget), folds)
