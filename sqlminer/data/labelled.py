@@ -100,7 +100,7 @@ def count_census(engine: Engine, rows: Labelled) -> Census:
 
 def checked(census: Census, where: str, target: str, weight: Column | None) -> Census:
     """Refuses rows that are none or badly weighted."""
-    total, labelled, usable, bad_weights, _ = astuple(census)
+    total, labelled, usable, bad_weights, max_weight = astuple(census)
     if bad_weights and weight:
         raise DataError(
             f"The weight {weight.name!r} is missing, negative or infinite on {bad_weights:,} rows "
@@ -114,6 +114,11 @@ def checked(census: Census, where: str, target: str, weight: Column | None) -> C
         else:
             cause = "every weight is zero"
         raise DataError(f"There are no labelled rows in {where}: {cause}. Check the source.")
+    if weight and max_weight < 1 / LARGEST_NUMBER:
+        raise DataError(
+            f"Every weight in {weight.name!r} is below {1 / LARGEST_NUMBER:g}, which is too small "
+            "to add up. Multiply them all by one factor in a SELECT."
+        )
     return census
 
 

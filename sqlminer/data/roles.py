@@ -24,6 +24,9 @@ from sqlminer.sql.types import (
 )
 
 
+MAX_COLUMNS = 5_000
+
+
 @dataclass(frozen=True)
 class Roles:
     target: Expr
@@ -70,6 +73,11 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
                 f"The feature {column.name!r} has the type {column.type}, which cannot be split. "
                 "Cast it, or take its parts, in a SELECT."
             )
+    if len(candidates) > MAX_COLUMNS:
+        raise DataError(
+            f"{source.label} has {len(candidates):,} columns to learn from, and the limit is "
+            f"{MAX_COLUMNS:,}. Name fewer with features=."
+        )
     return Roles(
         value, target_type, weight, _held_out(engine, source, options), group, candidates, left_out
     )

@@ -169,3 +169,11 @@ def test_collated_text_gives_one_model_in_any_row_order(wh, run):
         )
         == 1
     )
+
+
+def test_too_many_columns_and_vanishing_weights_are_refused(wh):
+    columns = ", ".join(f"1 AS x{k}" for k in range(5001))
+    with refused(wh, "5,001 columns.*features="):
+        wh.train(f"SELECT {columns}, true AS y", "y")
+    with refused(wh, "Every weight in 'w' is below"):
+        wh.train("SELECT i AS x, i / 3 AS y, 1e-200 AS w FROM range(60) r(i)", "y", weight="w")
