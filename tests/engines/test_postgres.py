@@ -193,6 +193,12 @@ def test_types_that_duckdb_lacks_need_no_preparation(wh):
         assert (scored.prediction == scored.y).all()
 
 
+def test_auto_passes_over_the_learners_that_need_duckdb(wh):
+    model = wh.train("small", "y", "auto", time_limit=10)
+    assert model.training.accuracy == 1
+    assert scratch(wh) == set()
+
+
 def test_rows_that_arrive_during_training_do_no_harm(url, wh):
     wh.connection.execute("""CREATE TABLE busy AS SELECT random() AS x, (i % 2)::TEXT AS y
         FROM generate_series(1, 60000) AS i""")
