@@ -5,7 +5,7 @@ from sqlminer.warehouse_samples import load_retail, load_textbook
 import sqlminer
 from tests.servers import QUICK_SPARK, postgres_server, spark_cluster
 
-pytest.register_assert_rewrite("tests.agreement")
+pytest.register_assert_rewrite("tests.agreement", "tests.conformance.comparing")
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 # A sample of a huge table has as many partitions as the table, and each would cost a task.
 _ROWS_PER_TASK = 50_000
+_METHOD_LIMIT, _LONGEST_COMPILED_METHOD = "spark.sql.codegen.hugeMethodLimit", 8000
 _PLAIN_OPERATOR = re.compile(
     r"Project|Filter|Union|ColumnarToRow|AdaptiveSparkPlan|Range|(Batch|InMemoryTable|LocalTable)Scan.*"
     r"|Scan (parquet|orc).*"
@@ -77,6 +78,22 @@ class SparkEngine(Engine):
         self.connection.addTag(self._tag)
         # Connect hands a checkpoint to the thread's active session, and has no public setter.
         self.connection._active_session.session = self.connection
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """The JVM never compiles a longer method, and by default Spark runs it all the same."""
+        settings = self.connection.conf
+        with self._plain_errors(None):
+            before = settings.get(_METHOD_LIMIT, None)
+            settings.set(_METHOD_LIMIT, str(_LONGEST_COMPILED_METHOD))
+        try:
+            yield
+        finally:
+            with suppress(EngineError), self._plain_errors(None):
+                if before is None:
+                    settings.unset(_METHOD_LIMIT)
+                else:
+                    settings.set(_METHOD_LIMIT, before)
 
     @contextmanager
     def register(self, frame: object) -> Iterator[Expr]:
