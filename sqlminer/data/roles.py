@@ -23,7 +23,6 @@ from sqlminer.sql.types import (
     nan_as_null,
 )
 
-
 MAX_COLUMNS = 5_000
 
 

@@ -22,9 +22,11 @@ from sqlminer.errors import CatalogError, DataError, OptionError
 from sqlminer.models.conditions import printable
 from sqlminer.models.predictor import check_job
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import POSTGRES
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import split_name
 from sqlminer.sql.templates import render
+from sqlminer.sql.types import Kind, in_utc
 
 _BAD_KEYS_SHOWN = 5
 _REBUILD = (
@@ -56,7 +58,7 @@ class KeyedScoring:
         self._features = {column.name for column in features if column}
         self._watched = [*map(sql.column, sorted({*kept, *self._features}))]
         self._keys = [*map(sql.column, self._key)]
-        self._row_hash = render("deploy/row_hash", columns=self._watched)
+        self._row_hash = render("deploy/row_hash", columns=self._hashed())
         self._ending = ", by key " + json.dumps(sorted(self._key), ensure_ascii=False)
         self._maker = model_maker(entry, self._ending)
 
@@ -135,6 +137,13 @@ class KeyedScoring:
         )
         return sql.to_text(job)
 
+    def _hashed(self) -> list[Expr]:
+        """PostgreSQL hashes the values' text, which for an instant depends on the time zone."""
+        if self._engine.dialect is not POSTGRES:
+            return self._watched
+        instants = [sql.column(c.name) for c in self._source.columns if c.kind is Kind.INSTANT]
+        return [in_utc(column) if column in instants else column for column in self._watched]
+
     def _scored(self, rows: Expr) -> Expr:
         version = sql.number(self._entry.version) if self._entry.version else sql.null()
         stamps = {
@@ -169,7 +178,7 @@ class KeyedScoring:
 
     def _own_table(self, *, replace: bool) -> Relation | None:
         """The table that earlier runs wrote, or None if this run is to make it."""
-        found = self._engine.relations().find(split_name(self._into))
+        found = self._engine.relations().find_target(split_name(self._into))
         if found is None:
             return None
         check_replaceable(found, self._maker, self._read(), replace=replace, view=False)

@@ -86,7 +86,7 @@ def publish_as(
         read = relations.read_by(sql.to_text(source.query)) if source else set()
         if view:
             _check_lasting(name, query, read, relations if engine.is_embedded else ())
-        if existing := relations.find(parts):
+        if existing := relations.find_target(parts):
             check_replaceable(existing, maker, read, replace=replace, view=view)
         written = write_object(engine, parts, existing, query, maker.comment, view=view)
         if view and source and engine.is_embedded:  # the others settle names when a view is made

@@ -4,13 +4,14 @@ Callers hold the engine's transaction. Spark has none, so there a table is writt
 name and then renamed.
 """
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from uuid import uuid4
 
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation
 from sqlminer.sql.dialects import POSTGRES
-from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.expressions import Expr, qualified, to_text, verbatim
 from sqlminer.sql.templates import render
 
 
@@ -33,9 +34,12 @@ def write_object(
     if not engine.has_transactions:
         _write_then_rename(engine, parts, existing, query, comment, view)
     else:
-        if existing:
-            engine.run(render("drop", view=existing.is_view, name=name))
-        status = engine.rows(render("publish", view=view, name=name, query=query))
+        with (
+            _access_kept(engine, name) if view and existing and existing.is_view else nullcontext()
+        ):
+            if existing:
+                engine.run(render("drop", view=existing.is_view, name=name))
+            status = engine.rows(render("publish", view=view, name=name, query=query))
         engine.run(render("comment", view=view, name=name, comment=comment))
         if status and not view:
             return int(status[0][0])
@@ -45,9 +49,20 @@ def write_object(
 
 
 def replace_view(engine: Engine, name: Expr, query: Expr, comment: str) -> None:
-    engine.run(render("deploy/replace_view", name=name, query=query, comment=comment))
+    with _access_kept(engine, name):
+        engine.run(render("deploy/replace_view", name=name, query=query, comment=comment))
     if engine.has_transactions:  # otherwise it is part of that statement
         engine.run(render("comment", view=True, name=name, comment=comment))
+
+
+@contextmanager
+def _access_kept(engine: Engine, view: Expr) -> Iterator[None]:
+    """PostgreSQL resets a view's security options when it is replaced, and its grants when dropped."""
+    is_postgres = engine.dialect is POSTGRES
+    statements = engine.rows(render("deploy/access", name=to_text(view))) if is_postgres else []
+    yield
+    for (statement,) in statements:
+        engine.run(verbatim(statement))
 
 
 def _can_stay(engine: Engine, view: Relation, query: Expr) -> bool:

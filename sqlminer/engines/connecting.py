@@ -78,7 +78,7 @@ def _needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise EngineError(f"{error}. Run: pip install 'sqlminer[{extra}]'") from error
+        raise EngineError(f"{error}. Run: pip install '.[{extra}]' in sqlminer's folder") from error
 
 
 def _open_file(path: str, *, create: bool, read_only: bool) -> duckdb.DuckDBPyConnection:

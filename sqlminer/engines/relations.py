@@ -47,6 +47,10 @@ class Relations(ABC):
     @abstractmethod
     def find(self, parts: tuple[str, ...]) -> Relation | None: ...
 
+    def find_target(self, parts: tuple[str, ...]) -> Relation | None:
+        """What writing under this name would replace."""
+        return self.find(parts)
+
     def names(self) -> Iterator[str]:
         """To suggest in place of a name that was not found."""
         return (r.name if r.on_search_path else f"{r.schema}.{r.name}" for r in self)

@@ -178,6 +178,68 @@ def test_a_view_keeps_its_grants_and_dependants_when_it_is_made_again(wh):
     assert wh.model("m").version == 2
 
 
+def test_a_view_keeps_its_security_options_and_grants(wh, guest):
+    def access():
+        query = f"""SELECT reloptions, has_table_privilege('{guest[0]}', oid, 'SELECT')
+            FROM pg_class WHERE relname = 'scores'"""
+        return wh.connection.execute(query).fetchone()
+
+    wh.train("small", "y", name="m").create_view("small", "scores")
+    wh.sql(f"ALTER VIEW scores SET (security_invoker = true); GRANT SELECT ON scores TO {guest[0]}")
+    model = wh.train("small", "y", name="m")
+    wh.promote("m")
+    assert access() == (["security_invoker=true"], True)
+    wh.sql("ALTER TABLE small ADD COLUMN note TEXT")
+    model.create_view("small", "scores")
+    assert access() == (["security_invoker=true"], True)
+
+
+def test_replace_spares_the_sources_partitions_and_a_name_in_another_case(wh):
+    wh.sql("""CREATE TABLE whole (LIKE small) PARTITION BY LIST (y);
+        CREATE TABLE part PARTITION OF whole DEFAULT; CREATE TABLE "Scores" AS SELECT 1 AS mine""")
+    model = wh.train("small", "y")
+    for source, into in (("whole", "part"), ("part", "whole")):
+        with pytest.raises(sqlminer.SqlminerError, match="the source itself"):
+            model.score(source, into, replace=True)
+    model.score("small", "scores", replace=True)
+    assert list(wh.sql('SELECT * FROM "Scores"')) == ["mine"]
+
+
+def test_default_privileges_do_not_open_scratch_tables(url, wh, guest):
+    wh.sql(f"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO {guest[0]}, PUBLIC")
+    query = f"""SELECT has_table_privilege('{guest[0]}', oid, 'SELECT') FROM pg_class
+        WHERE starts_with(relname, 'sqlminer_scratch')"""
+    seen = set()
+    with sqlminer.connect(url, trace=lambda _: seen.update(wh.connection.execute(query))) as other:
+        other.train("small", "y")
+    assert seen == {(False,)}
+
+
+def test_frames_keep_long_keys_and_take_infinite_dates(url):
+    with sqlminer.connect(url + "?application_name=me@x&options=-cIntervalStyle%3Diso_8601") as wh:
+        frame = wh.sql("""SELECT (9007199254740992 + i)::NUMERIC(30, 2) AS id, DATE 'infinity' AS d,
+            TIMESTAMPTZ '-infinity' AS t, INTERVAL '1 day' AS wait FROM generate_series(0, 1) AS i""")
+    assert (frame.id.nunique(), frame.d[0].year, frame.wait[0].days) == (2, 9999, 1)
+
+
+def test_the_time_zone_makes_no_row_look_changed(wh):
+    wh.sql("CREATE TABLE keyed AS SELECT 1 AS id, 2 AS x, now() AS seen")
+    model = wh.train("small", "y", name="m")
+    assert model.score("keyed", "scores", key="id", only_new=True) == 1
+    wh.sql("SET timezone = 'Asia/Tokyo'")
+    assert model.score("keyed", "scores", key="id", only_new=True) == 0
+
+
+def test_refusals_leave_the_connection_and_its_transaction_usable(url):
+    with sqlminer.connect(url, read_only=True) as wh:
+        wh.sql("BEGIN")
+        with pytest.raises(sqlminer.SqlminerError, match="COPY"):
+            wh.sql("COPY small TO STDOUT")
+        with pytest.raises(sqlminer.SqlminerError, match="read-only transaction"):
+            wh.train("small", "y")
+        assert len(wh.sql("SELECT * FROM small")) == 200
+
+
 def test_types_that_duckdb_lacks_need_no_preparation(wh):
     wh.connection.execute("""
         CREATE TYPE mood AS ENUM ('sad', 'it''s ok'); CREATE DOMAIN price AS NUMERIC(8, 2);

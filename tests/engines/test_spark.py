@@ -61,9 +61,9 @@ def test_an_interrupt_cancels_the_job_and_leaves_nothing(spark, is_remote):
 
 
 def test_a_failed_job_is_one_short_message(spark):
-    with pytest.raises(sqlminer.SqlminerError, match="no luck") as failure:
+    with pytest.raises(sqlminer.SqlminerError, match="UNAVAILABLE") as failure:
         sqlminer.connect(spark).train(
-            "SELECT id, raise_error('no luck') IS NULL AS y FROM range(9)", "y"
+            "SELECT id, raise_error('UNAVAILABLE') IS NULL AS y FROM range(9)", "y"
         )
     assert "\n" not in str(failure.value)
 

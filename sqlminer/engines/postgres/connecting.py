@@ -10,7 +10,7 @@ from sqlminer.errors import EngineError
 
 _DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "sqlminer"}
 # With one of these in a password, libpq takes part of it for the host, and names it in errors.
-_MISREAD_PASSWORD = re.compile(r"://[^/?:]*:(?!\d+/\w*\?)[^@/]*[@/].*@")
+_MISREAD_PASSWORD = re.compile(r"^\w+://[^?]*[@/][^?]*@")
 
 
 def open_connection(url: str) -> psycopg.Connection[Any]:

@@ -8,22 +8,24 @@ not create tables in its schema gets temporary ones.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import numpy as np
 import psycopg
+from psycopg.adapt import Loader
 
-from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Table, Trace
+from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Table, Trace
 from sqlminer.engines.postgres import results
 from sqlminer.engines.postgres.connecting import open_connection
 from sqlminer.engines.postgres.failures import explain_failure
-from sqlminer.engines.relations import ListedRelations, Relation, Relations
+from sqlminer.engines.postgres.relations import PostgresRelations
+from sqlminer.engines.relations import Relations
 from sqlminer.errors import EngineError
 from sqlminer.sql.dialects import POSTGRES, using
-from sqlminer.sql.expressions import Expr, qualified
+from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
@@ -75,7 +77,7 @@ class PostgresEngine(Engine):
 
     def columns(self, query: Expr) -> tuple[Column, ...]:
         def describe(text: str) -> list[psycopg.Column]:
-            return self._cursor(text).description or []
+            return self._cursor(text, {}).description or []
 
         def name_of(column: psycopg.Column) -> str:
             return results.type_name(column) or self.row(render("type", oid=column.type_code))[0]
@@ -84,7 +86,7 @@ class PostgresEngine(Engine):
         return tuple(Column(column.name, name_of(column)) for column in described)
 
     def relations(self) -> Relations:
-        return _CasedRelations([Relation(*row) for row in self.rows(render("relations"))])
+        return PostgresRelations(self)
 
     def is_cheap_to_repeat(self, query: Expr) -> bool:
         plan = "\n".join(line for (line,) in self.rows(render("explain", query=query)))
@@ -96,6 +98,10 @@ class PostgresEngine(Engine):
 
     def may_write_in(self, schema: str) -> bool:
         return bool(self.row(render("may_write_in", schema=schema))[0])
+
+    def vet(self, statement: str) -> None:
+        if re.match(r"\s*copy\b.*\b(from\s+stdin|to\s+stdout)\b", statement, re.I | re.S):
+            raise EngineError("COPY cannot reach the client here. Use psql, or a SELECT.")
 
     def in_transaction(self) -> bool:
         return bool(self.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE)
@@ -112,7 +118,10 @@ class PostgresEngine(Engine):
 
     def create_scratch(self, table: Expr, query: Expr) -> int:
         lasting = self._schema is not None
-        return self._write(render("create_scratch", table=table, query=query, unlogged=lasting))
+        revoke = to_text(render("revoke_all", name=to_text(table)))
+        return self._write(
+            render("create_scratch", table=table, query=query, unlogged=lasting, revoke=revoke)
+        )
 
     def append_scratch(self, table: Expr, query: Expr) -> int:
         return self._write(render("append", table=table, query=query))
@@ -125,30 +134,47 @@ class PostgresEngine(Engine):
 
     def _write(self, statement: Expr) -> int:
         if self._lifts_ban:
+            if self.in_transaction():
+                raise EngineError(
+                    "A read-only transaction cannot hold scratch tables. End it, and try again."
+                )
             statement = render("writable", statement=statement)
-        return self._execute(statement, lambda text: self._cursor(text).rowcount, lambda _: 0)
+        return self._execute(statement, self._rows_written, lambda _: 0)
 
-    def _cursor(self, text: str) -> psycopg.Cursor[Any]:
+    def _rows_written(self, text: str) -> int:
+        cursor = self.connection.execute(text)
+        written = cursor.rowcount
+        while cursor.nextset():
+            written = max(written, cursor.rowcount)
+        return int(written)
+
+    def _cursor(self, text: str, loaders: Mapping[str, type[Loader]]) -> psycopg.Cursor[Any]:
         """At the result of the text's last statement."""
         cursor: psycopg.Cursor[Any] = self.connection.cursor(row_factory=psycopg.rows.tuple_row)
-        cursor.adapters.register_loader("numeric", results.PlainNumbers)
+        for type_name, loader in loaders.items():
+            cursor.adapters.register_loader(type_name, loader)
         cursor.execute(text)
         while cursor.nextset():
             pass
         return cursor
 
-    def _fetch_table(self, text: str) -> Table:
-        cursor = self._cursor(text)
+    def _fetch_rows(self, text: str) -> Rows:
+        return self._fetch_table(text, results.FOR_SUMS)[1]
+
+    def _fetch_table(
+        self, text: str, loaders: Mapping[str, type[Loader]] = results.FOR_USERS
+    ) -> Table:
+        cursor = self._cursor(text, loaders)
         if cursor.description is None:
             return [], []
         return [column.name for column in cursor.description], cursor.fetchall()
 
     def _fetch_arrays(self, text: str) -> dict[str, NDArray[Any]]:
-        names, rows = self._fetch_table(text)
+        names, rows = self._fetch_table(text, results.FOR_SUMS)
         return {name: np.array([row[place] for row in rows]) for place, name in enumerate(names)}
 
     def _fetch_frame(self, text: str) -> pd.DataFrame:
-        cursor = self._cursor(text)
+        cursor = self._cursor(text, results.FOR_USERS)
         if cursor.description is None:
             return results.frame_of([], [])
         return results.frame_of(cursor.description, cursor.fetchall())
@@ -163,10 +189,3 @@ class PostgresEngine(Engine):
             yield
         except psycopg.Error as error:
             raise explain_failure(error, text, is_lost=self.connection.closed) from error
-
-
-class _CasedRelations(ListedRelations):
-    """Names may differ only in case, so the exact spelling comes first."""
-
-    def find(self, parts: tuple[str, ...]) -> Relation | None:
-        return self._first(parts, str) or super().find(parts)

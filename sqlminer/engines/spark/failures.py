@@ -2,6 +2,8 @@
 
 import re
 
+from py4j.protocol import Py4JError, Py4JNetworkError
+
 from sqlminer.errors import EngineError
 
 _GONE = "The connection to Spark is gone. Connect again: scratch data went with the session."
@@ -12,19 +14,22 @@ _NEXT_STEPS = {
     "cancelled": "Something else stopped the job. Run it again.",
     "timeout|timed out": "Raise that timeout, or train on fewer rows.",
 }
+# How the first line starts. What follows may quote a user's values, or another server's error.
 _SIGNS_OF_LOSS = re.compile(
-    r"stopped SparkContext|SparkContext.* (shut down|stopped)|SESSION_(CLOSED|NOT_FOUND|CHANGED)"
-    r"|NO_ACTIVE_SESSION|RETRIES_EXCEEDED|UNAVAILABLE|Java side is empty|Connection re(fused|set)"
-    r"|Error while (sending|receiving)|An error occurred while calling \S+$"
+    r"\[(INVALID_HANDLE\.SESSION|NO_ACTIVE_SESSION|RETRIES_EXCEEDED)|<_\w+ of RPC"
+    r"|([\w.]+: )?(Cannot call methods on a stopped SparkContext|SparkContext has been shutdown)"
 )
 
 
 def explain_failure(error: Exception, sql: str | None) -> EngineError:
     text = str(error)
-    if _SIGNS_OF_LOSS.search(text):
-        return EngineError(_GONE, sql)
     # What follows the first line is a plan or a stack trace.
     lines = re.sub(r"^An error occurred while calling \S+\n: ", "", text).strip().splitlines()
     cause = re.split(r" ?SQLSTATE|; line \d+", lines[0] if lines else "")[0][:500].rstrip(".")
+    is_unanswered = (
+        isinstance(error, ConnectionError | Py4JNetworkError) or type(error) is Py4JError
+    )
+    if is_unanswered or _SIGNS_OF_LOSS.match(cause):
+        return EngineError(_GONE, sql)
     step = next((step for sign, step in _NEXT_STEPS.items() if re.search(sign, cause)), "")
     return EngineError(f"Spark: {cause}. {step}".strip(), sql)
