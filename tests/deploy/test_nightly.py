@@ -31,7 +31,7 @@ def nightly(request, wh, run):
             except duckdb.Error as error:
                 errors.append(error)
         if errors:
-            raise sqlminer.SqlminerError(errors[0])
+            raise sqlminer.SqlminerError(str(errors[0]))
 
     return nightly
 
