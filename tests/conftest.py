@@ -1,3 +1,6 @@
+import os
+from collections import defaultdict
+
 import pytest
 from hypothesis import HealthCheck, settings
 from sqlminer.warehouse_samples import load_retail, load_textbook
@@ -11,6 +14,29 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+_MANY_CASES = 10
+
+
+def pytest_collection_modifyitems(items):
+    """Each statement is a job in Spark, so by default it runs a few of a test's many tables."""
+    if os.environ.get("SQLMINER_FULL_SPARK"):
+        return
+    by_test = defaultdict(list)
+    for item in items:
+        if "spark" in item.name.partition("[")[2]:
+            by_test[item.originalname].append(item)
+    for name, cases in by_test.items():
+        if "1500" in name:
+            kept = []
+        elif name == "test_an_exact_tree_is_duckdbs":
+            kept = [case for case in cases if "vote-c45" in case.name]
+        else:
+            kept = cases[::_MANY_CASES] if len(cases) > _MANY_CASES else cases
+        for case in cases:
+            if case not in kept:
+                case.add_marker(pytest.mark.skip(reason="needs SQLMINER_FULL_SPARK=1"))
 
 
 @pytest.fixture

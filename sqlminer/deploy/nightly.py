@@ -15,7 +15,7 @@ from sqlminer.deploy.batches import fitted_to, without_enums
 from sqlminer.deploy.macros import query_as_text
 from sqlminer.deploy.objects import check_replaceable, model_maker, publish
 from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
-from sqlminer.deploy.writing import write_object
+from sqlminer.deploy.writing import recover, write_object
 from sqlminer.engines.relations import Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
@@ -72,6 +72,7 @@ class KeyedScoring:
 
     def score_new(self, *, replace: bool) -> int:
         """Returns the rows scored. With none, the model is neither written as SQL nor planned."""
+        recover(self._engine, split_name(self._into))
         with self._engine.transaction():
             table = self._own_table(replace=replace)
             if table is None:

@@ -12,7 +12,7 @@ from sqlminer.catalog.segmenters import Segmenters
 from sqlminer.catalog.store import SCHEMA, Catalog, Entry, ViewRecipe
 from sqlminer.data.sources import Source
 from sqlminer.deploy.queries import describe, owner_mark
-from sqlminer.deploy.writing import write_object
+from sqlminer.deploy.writing import recover, write_object
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation, Relations
 from sqlminer.errors import CatalogError
@@ -81,6 +81,7 @@ def publish_as(
 ) -> int:
     """Makes `query` a view or a table, in one transaction. Returns the rows written."""
     parts = split_name(name)
+    recover(engine, parts)
     with engine.transaction():
         relations = engine.relations()
         read = relations.read_by(sql.to_text(source.query)) if source else set()

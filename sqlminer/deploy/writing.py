@@ -6,7 +6,8 @@ name and then renamed.
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from uuid import uuid4
+from functools import partial
+from hashlib import sha256
 
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation
@@ -48,6 +49,17 @@ def write_object(
     )
 
 
+def recover(engine: Engine, parts: tuple[str, ...]) -> None:
+    """Undoes what a killed write of this name left, on an engine with no transactions."""
+    if engine.has_transactions:
+        return
+    relations, (draft, aside) = engine.relations(), _stand_ins(parts)
+    if (old := relations.find(aside)) and not relations.find(parts):
+        _rename(engine, aside, parts, old.is_view)
+    for left in filter(None, map(relations.find, (draft, aside))):
+        engine.run(render("drop", view=left.is_view, name=left.full_name))
+
+
 def replace_view(engine: Engine, name: Expr, query: Expr, comment: str) -> None:
     with _access_kept(engine, name):
         engine.run(render("deploy/replace_view", name=name, query=query, comment=comment))
@@ -80,13 +92,7 @@ def _write_then_rename(
     comment: str,
     view: bool,
 ) -> None:
-    token = uuid4().hex[:12]
-    draft, aside = ((*parts[:-1], f"sqlminer_{age}_{token}") for age in ("new", "old"))
-
-    def rename(old: tuple[str, ...], new: tuple[str, ...], is_view: bool) -> None:
-        # The new name may not have a catalog.
-        engine.run(render("rename", view=is_view, old=qualified(*old), new=qualified(*new[-2:])))
-
+    (draft, aside), rename = _stand_ins(parts), partial(_rename, engine)
     with ExitStack() as undo:
         undo.callback(engine.run, render("drop", view=view, name=qualified(*draft)))
         engine.run(
@@ -99,3 +105,14 @@ def _write_then_rename(
         undo.pop_all()
     if existing:
         engine.run(render("drop", view=existing.is_view, name=qualified(*aside)))
+
+
+def _stand_ins(parts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of the draft and of the table that it replaces, which a later run can work out."""
+    token = sha256(parts[-1].lower().encode()).hexdigest()[:12]
+    return (*parts[:-1], "sqlminer_new_" + token), (*parts[:-1], "sqlminer_old_" + token)
+
+
+def _rename(engine: Engine, old: tuple[str, ...], new: tuple[str, ...], is_view: bool) -> None:
+    # The new name may not have a catalog.
+    engine.run(render("rename", view=is_view, old=qualified(*old), new=qualified(*new[-2:])))

@@ -1,7 +1,4 @@
-"""Whole trees on the public tables. On Spark, where each level is a job, that takes too long for
-every run: SQLMINER_FULL_SPARK=1 asks for it."""
-
-import os
+"""Whole trees on the public tables."""
 
 import pytest
 
@@ -16,9 +13,8 @@ _PAIRS += [(table, "cart") for table in reference.NUMERIC]
 
 @pytest.mark.parametrize(("table", "algorithm"), _PAIRS)
 def test_an_exact_tree_is_duckdbs(site, table, algorithm):
-    is_wanted = os.environ.get("SQLMINER_FULL_SPARK") or (table, algorithm) == ("vote", "c45")
-    if site.name == "duckdb" or (site.name == "spark" and not is_wanted):
-        pytest.skip("it is the reference" if site.name == "duckdb" else "needs SQLMINER_FULL_SPARK")
+    if site.name == "duckdb":
+        pytest.skip("it is the reference")
     target = reference.load(site.home.connection, table)
     rows = site.load("SELECT * EXCLUDE (row_id) FROM train")
     options = {"target": target, "algorithm": algorithm, "exact": True, **_LEARNERS[algorithm]}

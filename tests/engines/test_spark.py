@@ -6,6 +6,7 @@ import traceback
 import pytest
 
 import sqlminer
+from sqlminer.deploy.writing import _stand_ins
 from sqlminer.errors import OutOfTime
 from tests.servers import LOOPBACK, connect_url, free_port
 
@@ -75,3 +76,16 @@ def test_a_token_is_in_no_error(monkeypatch, ending):
     with pytest.raises(sqlminer.SqlminerError, match="Spark") as failure:
         sqlminer.connect(url)
     assert "hunter2" not in "".join(traceback.format_exception(failure.value))
+
+
+def test_scores_that_a_killed_run_set_aside_are_put_back(spark):
+    wh, batch = sqlminer.connect(spark), "SELECT id, id % 7 AS x FROM range({}, {})"
+    model = wh.train(_ROWS, "y", max_depth=1, prune="none")
+    model.score(batch.format(0, 5), "killed", key="id", only_new=True)
+    (draft,), (aside,) = _stand_ins(("killed",))
+    spark.sql(f"CREATE TABLE {draft} USING parquet AS SELECT 1 AS half_written")
+    spark.sql(f"ALTER TABLE killed RENAME TO {aside}")
+    assert model.score(batch.format(5, 8), "killed", key="id", only_new=True) == 3
+    assert spark.table("killed").count() == 8
+    assert not spark.catalog.tableExists(draft)
+    spark.sql("DROP TABLE killed")
