@@ -17,7 +17,8 @@ psycopg = pytest.importorskip("psycopg")
 pytestmark = pytest.mark.engines
 
 _SLOW = "SELECT x, y FROM small WHERE pg_sleep(1) IS NOT NULL"
-_TRAIN_SLOWLY = f"""import sqlminer, sys
+_TRAIN_SLOWLY = f"""import signal, sqlminer, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 sqlminer.connect(sys.argv[1]).train("small", "y", validation="{_SLOW}")"""
 
 
