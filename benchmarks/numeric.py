@@ -12,6 +12,7 @@ from benchmarks.peers import export
 from benchmarks.tables import orders
 from benchmarks.timing import Contender, race
 
+_MOST_DENSE_ROWS = 5_000_000  # more do not fit in memory
 _MOST_EPOCHS = 30
 _MOST_CATEGORIES = 255
 
@@ -84,8 +85,9 @@ def logistic(rows, repeats):
                 lambda model: f"log loss {model.evaluate('test').log_loss:.5f}",
             ),
             _peer(con, "L-BFGS, sparse", "y", LogisticRegression(), dense=False),
-            _peer(con, "Newton, dense", "y", newton, dense=True),
         ]
+        if rows <= _MOST_DENSE_ROWS:
+            contenders.append(_peer(con, "Newton, dense", "y", newton, dense=True))
         race(f"Train logistic regression on {rows:,} rows", contenders, repeats)
 
 
@@ -99,8 +101,11 @@ def linear(rows, repeats):
                 lambda model: f"RMSE {model.evaluate('test').rmse:.4f}",
             ),
             _peer(con, "conjugate gradients, sparse", "amount", Ridge(), dense=False),
-            _peer(con, "Cholesky, dense", "amount", Ridge(copy_X=False), dense=True),
         ]
+        if rows <= _MOST_DENSE_ROWS:
+            contenders.append(
+                _peer(con, "Cholesky, dense", "amount", Ridge(copy_X=False), dense=True)
+            )
         race(f"Train linear regression on {rows:,} rows", contenders, repeats)
 
 

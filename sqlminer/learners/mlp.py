@@ -114,7 +114,7 @@ def _train(
         passes.engine.progress.step(f"Step {step:,} of {plan.steps:,}")
         warmed, left = min(step / 10, 1.0), min(2 * (1 - step / plan.steps) + 0.02, 1.0)
         rate = (options.learning_rate or _LEARNING_RATE) * warmed * left
-        slopes = passes.slopes(layers, batch)[1]
+        slopes = passes.slopes([_rounded(layer) for layer in layers], batch)[1]
         for layer, slope, optimiser, mean in zip(layers, slopes, optimisers, smoothed, strict=True):
             slope[:, :-1] += decay * layer[:, :-1]
             layer -= rate * optimiser.direction(slope)
@@ -150,5 +150,5 @@ class _Adam:
 
 
 def _rounded(layer: Floats) -> Floats:
-    """Further digits are noise, and would double the size of the SQL."""
+    """Further digits are noise, and would double the size of each statement."""
     return np.round(layer, 7)
