@@ -32,6 +32,7 @@ _ROWS_PER_SECOND = 1_500
 _ROWS_TO_TRUST_ONE_FOLD = 5_000
 _MEASURED_ROWS = 10_000
 _NO_LOSS = 1e-4  # as a share of the baseline's
+_CAUTION = 1.6  # a refit that runs out of time loses more than one more trial could gain
 _FINISHING = 0.06  # of the limit, for measuring and storing the winner
 
 # Quick ones come first, so that a short limit still has a result, and then the likeliest to win.
@@ -142,7 +143,8 @@ class _Race:
         left = self._end - started
         # The leader must still be refitted, and this entrant too, should it take the lead.
         reserve = max(
-            (self._growth * max(e.seconds) for e in _ranked(self._entrants)[:1]), default=0
+            (_CAUTION * self._growth * max(e.seconds) for e in _ranked(self._entrants)[:1]),
+            default=0,
         )
         allowed = min(left - reserve, left / (1 + self._growth))
         if allowed <= max(entrant.seconds, default=0):
