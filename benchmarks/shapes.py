@@ -22,7 +22,7 @@ SHAPES = {
             'class_' || least(9, greatest(0, (x0 * 2 + 4.5)::INT)) || least(9, (x6 * 9 + u(i, 1))::INT) AS y
         FROM ({_NUMBERED})""",
     ),
-    "rare": (1, f"SELECT * EXCLUDE (y, amount, i), (amount > 219)::INT AS y FROM ({_NUMBERED})"),
+    "rare": (1, f"SELECT * EXCLUDE (y, amount, i), (amount > 208)::INT AS y FROM ({_NUMBERED})"),
     "categories": (
         1,
         f"""SELECT * EXCLUDE (y, amount, i, shop), 'shop_' || shop AS shop,

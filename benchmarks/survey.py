@@ -3,6 +3,7 @@
 Each side runs in a process of its own, so that it can be stopped and its memory measured.
 """
 
+import math
 import resource
 import subprocess
 import sys
@@ -141,11 +142,12 @@ def measure(file, limit, prepare, *arguments):
         process = context.Process(target=_measure, args=(sender, prepare, path, *arguments))
         process.start()
         process.join(limit)
+        was_stopped = process.is_alive()
         process.kill()
         process.join()
     if receiver.poll():
         return receiver.recv()
-    return limit, "stopped" if process.exitcode < 0 else "failed"
+    return (limit, "stopped") if was_stopped else (math.nan, "failed")
 
 
 def main():
@@ -166,7 +168,7 @@ def main():
             job = f"{feature:<20}{shape:<11}{rows:>11,} {interface:<7}"
             line = f"{job}{peer[0] / seconds:6.2f}x {seconds:7.2f} s {figures} | {peer[0]:7.2f} s {peer[1]}"
             print(line, file=sys.stderr, flush=True)
-            lines.append((peer[0] / seconds, line))
+            lines.append((0 if math.isnan(peer[0] / seconds) else peer[0] / seconds, line))
     print("\n".join(line for _, line in sorted(lines)))
 
 
