@@ -12,7 +12,7 @@ from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoding import Encoding, OneHot, Scaled, category_code
 from sqlminer.data.features import Feature
-from sqlminer.data.labelled import Labelled
+from sqlminer.data.labelled import LARGEST_NUMBER, Labelled
 from sqlminer.data.profile import Binning, Profile, profile_features
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.engines.workspace import Workspace
@@ -25,7 +25,6 @@ from sqlminer.sql.types import NUMBERS, kind_of, nan_as_null
 
 MAX_SLOTS = 20_000
 _CATEGORIES = 255
-_LARGEST = 1e100  # squares and sums of these still fit a double
 _SMALLEST_DEVIATION = 1e-140
 
 
@@ -105,7 +104,7 @@ def _as_encoded(feature: Feature) -> Feature:
 
 def _centre(ranges: Ranges) -> float:
     middle = float(ranges.lows[-1])
-    return middle if abs(middle) <= _LARGEST else 0.0
+    return middle if abs(middle) <= LARGEST_NUMBER else 0.0
 
 
 def _is_constant(term: Scaled | OneHot) -> bool:
@@ -131,7 +130,7 @@ def _measure(
             values.append(sql.double(0))
     lists = {"slot": slots, "amount": values, "centre": list(map(sql.double, centres))}
     entries = unpivoted(rows.query, [sql.alias(weight, "weight")], lists)
-    found = space.engine.rows(render("numeric/moments", entries=entries, largest=_LARGEST))
+    found = space.engine.rows(render("numeric/moments", entries=entries, largest=LARGEST_NUMBER))
     sums = {slot: figures for slot, *figures in found}
 
     terms: dict[Bins, Scaled | OneHot] = {}

@@ -19,8 +19,9 @@ from sqlminer.data.resampling import with_folds
 from sqlminer.data.sampling import stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError, OutOfTime, suggest
+from sqlminer.learners.availability import EMBEDDED_ONLY
 from sqlminer.learners.fitted import Fit, Learner, Standing
-from sqlminer.learners.judging import in_classes, scored_as, scored_sample
+from sqlminer.learners.judging import baseline_as, scored_as, scored_sample
 from sqlminer.learners.options import AutoOptions
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.sql import expressions as sql
@@ -49,7 +50,6 @@ _ENTRANTS: tuple[tuple[str, dict[str, object]], ...] = (
     ("gbdt", {"max_depth": 3}),
 )
 _OF_CLASSES = {"logistic_regression", "naive_bayes", "c45", "id3", "adaboost"}
-_EMBEDDED = {"mlp", "knn"}
 
 
 @dataclass
@@ -65,9 +65,7 @@ class _Entrant:
     remark: str = "no time was left"
 
     def loss(self, folds: int) -> float:
-        return fmean(
-            f.brier if f.brier is not None else (f.rmse or 0) ** 2 for f in self.folds[:folds]
-        )
+        return fmean(map(_loss, self.folds[:folds]))
 
 
 def fit_auto(
@@ -157,13 +155,10 @@ class _Race:
                     home, replace(training, options=entrant.options), entrant.options
                 )
                 fitted = time.monotonic() - started
-                known = (
-                    in_classes(fit.baseline, fit.predictor, target, 0.0)
-                    if target.classes
-                    else fit.baseline
-                )
                 scored = scored_as(inner, fit.predictor, test, target)
-                entrant.folds.append(measure(inner, scored, target, tuple(known), curves=False))
+                entrant.folds.append(
+                    measure(inner, scored, target, baseline_as(fit, target), curves=False)
+                )
         except OutOfTime:
             entrant.remark = "it ran out of time"
         except (DataError, OptionError) as error:
@@ -179,7 +174,7 @@ def _entrants(
     learners: Mapping[str, Learner], space: Workspace, data: Dataset, options: AutoOptions
 ) -> list[_Entrant]:
     unsuited = {"linear_regression"} if data.target.classes else set(_OF_CLASSES)
-    unsuited |= set() if space.engine.is_embedded else _EMBEDDED
+    unsuited |= set() if space.engine.is_embedded else set(EMBEDDED_ONLY)
     listed = list(_ENTRANTS)
     if options.algorithms is not None:
         known = [name for name in learners if name not in unsuited]
@@ -229,15 +224,16 @@ def _near_the_lead(entrants: list[_Entrant], fold: int) -> list[_Entrant]:
     return [each for each in ranked if each.loss(fold + 1) <= lead + margin][: 4 - fold]
 
 
+def _loss(figures: Figures) -> float:
+    return figures.brier if figures.brier is not None else (figures.rmse or 0) ** 2
+
+
 def _baseline(figures: Figures) -> float:
     return figures.baseline_brier or (figures.baseline_rmse or 0) ** 2
 
 
 def _is_perfect(folds: list[Figures]) -> bool:
-    return all(
-        (f.brier if f.brier is not None else (f.rmse or 0) ** 2) <= _NO_LOSS * _baseline(f)
-        for f in folds
-    )
+    return all(_loss(f) <= _NO_LOSS * _baseline(f) for f in folds)
 
 
 def _standing(entrant: _Entrant) -> Standing:

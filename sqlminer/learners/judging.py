@@ -9,6 +9,8 @@ from sqlminer.data.labelled import Labelled
 from sqlminer.data.sampling import Sample
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.fitted import Fit
+from sqlminer.metrics.figures import Baseline
 from sqlminer.metrics.scored import scored_groups, scored_rows
 from sqlminer.models.predictor import Predictor, check_job, scoring_of
 from sqlminer.sql import expressions as sql
@@ -21,11 +23,18 @@ def scored_as(space: Workspace, predictor: Predictor, rows: Labelled, target: Ta
     """With a probability for each class of `target`."""
     check_job(space.engine, predictor, rows.query)
     scoring = scoring_of(predictor, rows.inputs, "_")
-    shares = in_classes(scoring.probabilities, predictor, target, sql.double(0))
+    shares = _in_classes(scoring.probabilities, predictor, target, sql.double(0))
     return scored_rows(replace(scoring, probabilities=shares), target, rows)
 
 
-def in_classes(
+def baseline_as(fit: Fit, target: Target) -> Baseline:
+    """With a share for each class of `target`."""
+    if not target.classes:
+        return fit.baseline
+    return tuple(_in_classes(fit.baseline, fit.predictor, target, 0.0))
+
+
+def _in_classes(
     values: Sequence[Value], predictor: Predictor, target: Target, absent: Value
 ) -> list[Value]:
     """A split's training rows may lack a class, which then has probability 0."""

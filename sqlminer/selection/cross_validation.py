@@ -14,7 +14,7 @@ from sqlminer.errors import SqlminerWarning
 from sqlminer.learners.availability import check_available
 from sqlminer.learners.ensemble_parts import baseline_of
 from sqlminer.learners.fitted import Fit
-from sqlminer.learners.judging import in_classes, scored_as
+from sqlminer.learners.judging import baseline_as, scored_as
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Baseline, Figures, measure
 from sqlminer.selection.splits import Resampling, Round, describe, rounds
@@ -92,12 +92,9 @@ def _run_round(space: Workspace, dealt: Round, outcome: Outcome, target: Target)
                 table=inner.store(scored_as(inner, fit.predictor, dealt.test(fold), target)),
             )
             if dealt.folds < dealt.data.rows:
-                baseline = (
-                    in_classes(fit.baseline, fit.predictor, target, 0.0)
-                    if target.classes
-                    else fit.baseline
+                outcome.splits.append(
+                    measure(inner, scored, target, baseline_as(fit, target), curves=False)
                 )
-                outcome.splits.append(measure(inner, scored, target, tuple(baseline), curves=False))
             if outcome.scored:
                 space.append(outcome.scored, scored)
             else:
