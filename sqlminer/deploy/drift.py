@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlminer.data.labelled import Labelled, label_rows
-from sqlminer.data.roles import target_value, weight_column
+from sqlminer.data.roles import as_regressed, target_value
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -13,14 +13,15 @@ from sqlminer.errors import DataError, OptionError, require_text
 from sqlminer.learners.fitted import Trained
 from sqlminer.metrics.evaluation import measure
 from sqlminer.metrics.figures import Figures, defined
+from sqlminer.metrics.scored import label_of, scored_rows, weight_in
 from sqlminer.metrics.spreads import Spread, spread_of_scores
-from sqlminer.models.binding import as_trained, bind
+from sqlminer.models.binding import bind
 from sqlminer.models.predictor import scoring_of
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import parse_expression
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, comparable_type, converted, literal, typed_list
+from sqlminer.sql.types import Kind, as_text, comparable_type, literal, typed_list
 
 MAX_PERIODS = 500
 _UNSEEN_NAMED = 10
@@ -141,31 +142,23 @@ def _labelled(
     features = [*trained.predictor.used_features, *(spread.feature for spread in spreads)]
     inputs = bind(engine, source, features) | {"": period}
     try:
-        value, type_name, _ = target_value(engine, source, target.expression)
+        target_value(engine, source, target.expression)
     except (DataError, OptionError):
         label = sql.cast(sql.null(), comparable_type(target.type))
+        label = label if target.classes else as_regressed(label, target.type)
     else:
-        type_name = comparable_type(type_name)
-        label = as_trained(engine, source, value, type_name, target.expression, target.type)
-    name = trained.options.get("weight")
-    weight = weight_column(source, name) if name and source.find(name) else None
+        label = label_of(engine, source, target)
+    weight = weight_in(source, trained.options.get("weight"))
     rows = label_rows(source, inputs, label, weight)
     return rows.where(sql.greater(sql.column("w"), sql.number(0))) if weight else rows
 
 
 def _scored(trained: Trained, rows: Labelled) -> Expr:
     """The columns that every metric reads, the period, and the inputs."""
-    target = trained.predictor.target
-    scoring = scoring_of(trained.predictor, rows.inputs, "_")
-    prediction = scoring.prediction
-    if target.classes:
-        prediction = converted(prediction, target.type, comparable_type(target.type))
     *inputs, period = rows.inputs.values()
-    columns = {"period": period, "y": sql.column("y"), "prediction": prediction}
-    columns |= {f"p{index}": value for index, value in enumerate(scoring.probabilities)}
-    columns |= {"row_count": sql.number(1), "scatter": sql.double(0)}
-    columns["weight"] = sql.column("w") if rows.weighted else sql.double(1)
-    return scoring.select(rows.query, [*inputs, *(sql.alias(v, n) for n, v in columns.items())])
+    scoring = scoring_of(trained.predictor, rows.inputs, "_")
+    carried = [*inputs, sql.alias(period, "period")]
+    return scored_rows(scoring, trained.predictor.target, rows, carried)
 
 
 def _stored_scores(trained: Trained, watched: int | None) -> Spread | None:

@@ -146,3 +146,8 @@ def test_the_command_line_takes_a_url_and_reads_without_writing(server, shop, st
         main(["sql", url, f"DROP TABLE {shop}", "--read-only"])
     assert "read-only" in capsys.readouterr().err
     assert shop in server.tables()
+
+
+def test_drift_measures_a_truth_value_that_was_regressed(site, shop):
+    model = site.wh.train(shop, "member", task="regression", features=["age"], max_depth=1)
+    assert model.drift(shop).to_dict()["periods"][0]["actual"] == pytest.approx(1 / 3)
