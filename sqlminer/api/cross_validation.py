@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
 from sqlminer.data.target import Target
+from sqlminer.data.units import significant
 from sqlminer.errors import OptionError, suggest
 from sqlminer.report.tables import frame_records, records_text
 from sqlminer.selection.cross_validation import Contender, Contest
@@ -115,7 +116,7 @@ def metric_for(metric: str | None, target: Target) -> str:
 def as_loss(metric: str, value: float | None) -> float:
     """Lower is better, and figures that differ only by rounding are equal."""
     loss = float("inf") if value is None else value if metric in _LOWER_IS_BETTER else -value
-    return float(f"{loss:.12g}")
+    return significant(loss, 12)
 
 
 def leaderboard(contest: Contest, metric: str | None) -> list[tuple[int, dict[str, object]]]:

@@ -37,7 +37,7 @@ from sqlminer.learners.options import parse_options
 from sqlminer.learners.training import evaluate_on
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.group_bayes import GroupBayes
-from sqlminer.models.importance import importance_shares
+from sqlminer.models.importance import as_shares
 from sqlminer.models.rules import rules_query
 from sqlminer.models.tree import Tree
 from sqlminer.report import text
@@ -120,7 +120,7 @@ class Model(ModelDisplays, ModelFiles):
         """Each column's share of the impurity that the model removes."""
         import pandas as pd
 
-        shares = list(importance_shares(self._predictor).items())
+        shares = list(as_shares(self._predictor.importance()).items())
         return pd.DataFrame(shares, columns=["feature", "importance"])
 
     def evaluate(self, source: SourceLike | None = None) -> Evaluation:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlminer.data import scales
 from sqlminer.data.features import Feature
+from sqlminer.data.labelled import LARGEST_NUMBER
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Ranges:
     @property
     def size(self) -> int:
         return len(self.edges) + 2
+
+    @property
+    def centre(self) -> float:
+        """A middling value of a number. Sums of squares around it lose few digits."""
+        middle = float(self.lows[len(self.lows) // 2])
+        return middle if abs(middle) < LARGEST_NUMBER else 0.0
 
     def cut_between(self, below: int, above: int) -> int:
         """The last code to send left, when a node has no rows between two codes: halfway."""

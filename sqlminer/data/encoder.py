@@ -15,6 +15,7 @@ from sqlminer.data.features import Feature
 from sqlminer.data.labelled import LARGEST_NUMBER, Labelled
 from sqlminer.data.profile import Binning, Profile, profile_features
 from sqlminer.data.sampling import Sample, stratified
+from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
@@ -102,11 +103,6 @@ def _as_encoded(feature: Feature) -> Feature:
     return feature
 
 
-def _centre(ranges: Ranges) -> float:
-    middle = float(ranges.lows[-1])
-    return middle if abs(middle) <= LARGEST_NUMBER else 0.0
-
-
 def _is_constant(term: Scaled | OneHot) -> bool:
     return term.low == term.high if isinstance(term, Scaled) else max(term.shares) == 1
 
@@ -117,7 +113,7 @@ def _measure(
     if not bins:
         return {}
     starts = list(accumulate((1 if isinstance(b, Ranges) else b.size for b in bins), initial=0))
-    centres = [_centre(each) if isinstance(each, Ranges) else 0.0 for each in bins]
+    centres = [each.centre if isinstance(each, Ranges) else 0.0 for each in bins]
     slots, values = [], []
     for each, start in zip(bins, starts, strict=False):
         value = each.feature.value(rows.inputs[each.feature.column])
@@ -166,5 +162,5 @@ def _scaled(
 
 
 def _steady(value: float) -> float:
-    """Without the digits that vary with the order of a sum, which would flip ties of distance."""
-    return float(f"{value:.11g}")
+    """Noise in the last digits would flip ties of distance."""
+    return significant(value, 11)

@@ -1,6 +1,7 @@
 """Features: a source column, or a part of one, as a model reads it."""
 
-from collections.abc import Container, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +9,16 @@ from msgspec import Struct
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import seconds_in
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import CALENDAR, NUMBERS, Column, Kind, comparable_type, in_utc, kind_of
+from sqlminer.sql.types import (
+    CALENDAR,
+    NUMBERS,
+    Column,
+    Kind,
+    comparable_type,
+    in_utc,
+    is_missing,
+    kind_of,
+)
 
 Part = Literal["month", "isodow", "hour", "epoch"]
 
@@ -50,6 +60,23 @@ def features_of(columns: list[Column], categorical: Container[str]) -> list[Feat
         if not as_category and column.kind not in NUMBERS:
             parts += [Feature(column.name, column.type, True, part) for part in _parts(column)]
     return whole + parts
+
+
+def by_kind(values: Mapping[Feature, Expr]) -> Iterator[tuple[str, bool, dict[str, object]]]:
+    """The features that can be unpivoted together: their type, whether they are ordered, and what
+    a template needs to turn them into rows of `feature`, a place in `values`, and `raw`.
+    """
+    kinds: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
+    for place, (feature, value) in enumerate(values.items()):
+        kinds[feature.type, feature.ordered][place] = value
+    for (type_name, ordered), own in kinds.items():
+        pairs = {"feature": sql.array(map(sql.number, own)), "raw": sql.array(own.values())}
+        missing = is_missing(sql.column("raw"), type_name)
+        yield (
+            type_name,
+            ordered,
+            {"pairs": sql.zipped(pairs), "missing": missing, "ordered": ordered},
+        )
 
 
 def _parts(column: Column) -> Iterator[Part]:

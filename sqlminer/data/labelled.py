@@ -38,6 +38,12 @@ class Labelled:
     def where(self, condition: Expr) -> "Labelled":
         return self.with_query(render("select", query=self.query, where=condition))
 
+    def in_fold(self, fold: int) -> "Labelled":
+        return self.where(sql.equals(sql.column("fold"), sql.number(fold)))
+
+    def outside_fold(self, fold: int) -> "Labelled":
+        return self.where(sql.differs(sql.column("fold"), sql.number(fold)))
+
     def usable(self) -> "Labelled":
         """The rows that have a label and count for something."""
         return self.with_query(render("usable_rows", rows=self.query, weighted=self.weighted))

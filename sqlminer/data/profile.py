@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.features import Feature
+from sqlminer.data.features import Feature, by_kind
 from sqlminer.data.labelled import Labelled
 from sqlminer.data.printing import respelled
 from sqlminer.data.sampling import stratified
@@ -16,9 +16,8 @@ from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import class_order
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, is_missing, kind_of, one_of_group
+from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
 _PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
 _PILOT_CELLS = 1_200_000
@@ -118,23 +117,16 @@ def _look(
 def _scan(
     space: Workspace, rows: Labelled, count: int, features: list[Feature], binning: Binning
 ) -> list[_Seen]:
-    by_kind: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
-    for index, feature in enumerate(features):
-        value = feature.value(rows.inputs[feature.column])
-        by_kind[feature.type, feature.ordered][index] = value
+    values = {feature: feature.value(rows.inputs[feature.column]) for feature in features}
     kinds = [
         {
-            "pairs": sql.zipped(
-                {"feature": sql.array(map(sql.number, values)), "raw": sql.array(values.values())}
-            ),
-            "missing": is_missing(sql.column("raw"), type_name),
-            "ordered": ordered,
+            **shared,
             "key": one_of_group(sql.column("raw"), type_name),
             "most": (binning.ranges if ordered else binning.categories) or count,
             "low": as_text(sql.column("low"), type_name),
             "high": as_text(sql.column("high"), type_name),
         }
-        for (type_name, ordered), values in by_kind.items()
+        for type_name, ordered, shared in by_kind(values)
     ]
     groups, totals = defaultdict(list), {}
     query = render("profile", rows=rows.query, kinds=kinds)

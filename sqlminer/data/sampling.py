@@ -25,6 +25,10 @@ class Sample:
     def is_whole(self) -> bool:
         return bool((self.rates == 1).all())
 
+    def thinned(self, class_rows: NDArray[np.int64], rows: int) -> "Sample":
+        """A part of this sample that has at most about `rows` rows."""
+        return Sample(np.minimum(stratified(class_rows, rows).rates, self.rates))
+
     def take(self, space: Workspace, data: Dataset, within: Labelled | None = None) -> Labelled:
         """The sampled rows. `within` is a larger sample, which spares a scan of the source."""
         rows = within or data.training

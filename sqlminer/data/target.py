@@ -139,13 +139,19 @@ def _cost_matrix(target: Target, options: DataOptions) -> Sequence[Sequence[floa
 
 
 def number_target(name: str, type_name: str, options: DataOptions) -> Target:
+    target = Target(name, type_name)
     for option in ("class_weight", "positive", "threshold", "costs"):
         if getattr(options, option) is not None:
-            raise OptionError(
-                f"{option} needs classes, but {name!r} is taken as a number. "
-                "Drop the option, or pass task='classification'."
-            )
-    return Target(name, type_name)
+            require_classes(target, option, "Drop the option")
+    return target
+
+
+def require_classes(target: Target, what: str, way_out: str) -> None:
+    if not target.classes:
+        raise OptionError(
+            f"{what} needs classes, but {target.expression!r} is taken as a number. "
+            f"{way_out}, or pass task='classification'."
+        )
 
 
 def _positive(target: Target, sizes: Sequence[float], asked: Label | None) -> int | None:

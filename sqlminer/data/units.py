@@ -64,3 +64,8 @@ def covering(units: Units, max_weight: float | None, low: float, high: float) ->
 
 def power_of_two_above(value: float) -> float:
     return math.ldexp(1.0, math.frexp(value)[1])
+
+
+def significant(value: float, digits: int) -> float:
+    """Drops the last digits, which vary with the order of a sum."""
+    return float(f"{value:.{digits}g}")

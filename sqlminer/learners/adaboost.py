@@ -9,12 +9,12 @@ from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.staging import stage
-from sqlminer.data.target import Target
+from sqlminer.data.target import Target, require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import AdaBoostOptions
-from sqlminer.learners.tree_plan import binning_for, require_classes
+from sqlminer.learners.tree_plan import binning_for
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
@@ -29,7 +29,7 @@ _NO_ERROR = 1e-10
 
 
 def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> Fit:
-    require_classes(data, "adaboost", "Use algorithm='gbdt'")
+    require_classes(data.target, "adaboost", "Use algorithm='gbdt'")
     pool = parts.draw_pool(space, data, options, binning_for(data, options), _POOL_ROWS)
     bins, target, classes = pool.profile.bins, data.target, len(data.target.classes)
     statistics = statistics_for(data, pool.sample, weighted=True)

@@ -24,7 +24,6 @@ from sqlminer.learners.fitted import Fit, Learner, Standing
 from sqlminer.learners.judging import baseline_as, scored_as, scored_sample
 from sqlminer.learners.options import AutoOptions
 from sqlminer.metrics.evaluation import Figures, measure
-from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 
 _FOLDS = 3
@@ -111,9 +110,9 @@ class _Race:
     def run(self) -> None:
         running = self._entrants
         for fold in range(self._folds):
-            others = self._rows.where(sql.differs(sql.column("fold"), sql.number(fold)))
+            others = self._rows.outside_fold(fold)
             training = narrowed(self._space.engine, self._data, others, self._data.options)
-            test = self._rows.where(sql.equals(sql.column("fold"), sql.number(fold)))
+            test = self._rows.in_fold(fold)
             for entrant in running:
                 self._try(entrant, training, test)
                 if entrant.folds and _is_perfect(entrant.folds) and entrant.folds[-1].rows > 50:

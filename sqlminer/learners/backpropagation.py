@@ -16,7 +16,7 @@ from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
 from sqlminer.learners.likelihood import after, likelihood_of
-from sqlminer.models.network_sql import Steps
+from sqlminer.models.scoring import Steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render

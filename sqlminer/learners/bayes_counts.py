@@ -1,6 +1,6 @@
 """The sums that naive Bayes needs, by fold, so that a fold's training sums need no further scan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from sqlminer.counting.statistics import Floats, Integers, statistics_for
 from sqlminer.data.bins import Bins, Ranges
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.features import Feature
+from sqlminer.data.labelled import LARGEST_NUMBER
 from sqlminer.data.sampling import Sample
 from sqlminer.data.staging import stage
 from sqlminer.engines.workspace import Workspace
@@ -32,8 +33,8 @@ class FoldSums:
     places: Integers
     values: Floats
 
-    def without(self, fold: int | None) -> Floats:
-        kept = self.folds != fold
+    def of(self, folds: Sequence[int] | None) -> Floats:
+        kept = slice(None) if folds is None else np.isin(self.folds, folds)
         size = self.shape[0] * self.shape[1]
         return (
             np.bincount(self.places[kept], self.values[kept], size)
@@ -59,23 +60,23 @@ def count_bins(space: Workspace, data: Dataset, bins: list[Bins], folds: int) ->
         yield FoldSums((len(own), each.size), entry_folds[mine], places, own[labels, entries][mine])
 
 
-def count_moments(
-    space: Workspace, data: Dataset, numbers: list[Ranges], centres: list[float], folds: int
-) -> FoldSums:
+def count_moments(space: Workspace, data: Dataset, numbers: list[Ranges], folds: int) -> FoldSums:
     """By class: its weight, then each number's known weight, sum and sum of squares."""
 
-    def deviation(bins: Ranges, centre: float, guarded: bool) -> Expr:
+    def deviation(bins: Ranges, guarded: bool) -> Expr:
         value = data.training.inputs[bins.feature.column]
-        distance = flushed(sql.minus(sql.cast(value, "DOUBLE"), sql.double(centre)))
+        distance = flushed(sql.minus(sql.cast(value, "DOUBLE"), sql.double(bins.centre)))
         if not guarded or not may_be_nan(bins.feature.type):
             return distance
-        return sql.case([(sql.greater(sql.double(1e100), sql.call("abs", value)), distance)])
+        return sql.case(
+            [(sql.greater(sql.double(LARGEST_NUMBER), sql.call("abs", value)), distance)]
+        )
 
     weight = _weight(data) if data.training.weighted else None
     # Guarding against NaN and infinity costs as much as the sums, so it is done only if they show.
     # In PostgreSQL they would show as an error.
     for guarded in (True,) if active() is POSTGRES else (False, True):
-        deviations = [deviation(*pair, guarded) for pair in zip(numbers, centres, strict=True)]
+        deviations = [deviation(bins, guarded) for bins in numbers]
         shape = {"deviations": deviations, "weight": weight}
         rows = space.engine.rows(render("bayes/moments", **shape, **_grouping(data, folds)))
         found = np.array([[value or 0 for value in row] for row in rows], dtype=float)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from sqlminer.counting.statistics import Statistics
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.target import require_classes
 from sqlminer.errors import OptionError
 from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, C45Options
-from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, require_classes
+from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for
 from sqlminer.trees.criteria import entropy
 from sqlminer.trees.gain_ratio_search import GainRatioSearch
 from sqlminer.trees.grower import Limits
@@ -17,7 +18,7 @@ _MAX_BLENDED_DEPTH = 48  # a blend nests at every level, and SQL can only nest s
 
 
 def c45_recipe(data: Dataset, options: C45Options) -> Recipe:
-    require_classes(data, "c45", "Use algorithm='cart'")
+    require_classes(data.target, "c45", "Use algorithm='cart'")
     if options.criterion == "gini":
         raise OptionError("c45 always splits by gain ratio. Use algorithm='cart' for Gini.")
     fractional = options.missing == "fractional"

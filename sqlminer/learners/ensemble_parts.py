@@ -11,7 +11,7 @@ from sqlminer.data.profile import Binning, Profile, profile_features
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.fitted import Fit
+from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, GrowthOptions
 from sqlminer.metrics.figures import Baseline
 from sqlminer.metrics.scored import scored_groups
@@ -41,8 +41,7 @@ def draw_pool(
     space: Workspace, data: Dataset, options: GrowthOptions, binning: Binning, usual: int
 ) -> Pool:
     """`usual` is the number of rows that sample="auto" takes."""
-    wanted = data.rows if options.exact or options.sample == "all" else options.sample
-    sample = stratified(data.class_rows, wanted if isinstance(wanted, int) else usual)
+    sample = stratified(data.class_rows, options.sample_rows(data.rows, usual))
     rows = sample.take(space, data)
     size = round(float(sample.rates @ data.class_rows))
     return Pool(sample, rows, size, profile_features(space, data, rows, binning))
@@ -99,16 +98,11 @@ def finish(
     out_of_bag: Callable[[int], Expr] | None = None,
 ) -> Fit:
     """`out_of_bag` gives, for a tree's number, the condition that a row was not in its bootstrap."""
-    measured = Sample(
-        np.minimum(
-            stratified(data.class_rows, data.rows_to_measure(_MEASURED_ROWS)).rates,
-            pool.sample.rates,
-        )
-    )
+    measured = pool.sample.thinned(data.class_rows, data.rows_to_measure(_MEASURED_ROWS))
     if not pool.sample.is_whole:
         notes = [f"The trees were grown on a sample of about {pool.size:,} rows.", *notes]
     if not measured.is_whole:
-        notes = [*notes, "The training figures are of a sample."]
+        notes = [*notes, MEASURED_ON_A_SAMPLE]
 
     def scored() -> tuple[Expr, Expr | None]:
         # Finding the leaves is the slow part, so both sets of figures share it.

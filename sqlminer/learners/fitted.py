@@ -17,6 +17,7 @@ from sqlminer.sql.expressions import Expr
 
 NOT_KEPT = "a DataFrame"
 """In stored options, in place of validation rows that cannot be read again."""
+MEASURED_ON_A_SAMPLE = "The training figures are of a sample."
 
 
 class Candidate(Struct, frozen=True):
@@ -84,8 +85,12 @@ class Trained(Struct, frozen=True, kw_only=True):
     reference: Reference | None = None
 
     @property
+    def measured(self) -> dict[str, Figures]:
+        """The figures on each set of rows that has them, the fairest first."""
+        parts = {"holdout": self.holdout, "out-of-bag": self.out_of_bag, "training": self.training}
+        return {name: figures for name, figures in parts.items() if figures}
+
+    @property
     def fairest_figures(self) -> tuple[str, Figures]:
         """Those on rows that the model had not seen, if it has any, and which rows they are."""
-        if self.holdout:
-            return "holdout", self.holdout
-        return ("out-of-bag", self.out_of_bag) if self.out_of_bag else ("training", self.training)
+        return next(iter(self.measured.items()))

@@ -13,6 +13,7 @@ from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.staging import stage
+from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners import ensemble_parts as parts
@@ -27,7 +28,7 @@ from sqlminer.learners.options import (
     GrowthOptions,
     VotingOptions,
 )
-from sqlminer.learners.tree_plan import Recipe, affordable_ranges, check_criterion, require_classes
+from sqlminer.learners.tree_plan import Recipe, affordable_ranges, check_criterion
 from sqlminer.models.ensemble import Ensemble, scored_classes
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import random_bits
@@ -52,7 +53,7 @@ _CHANCES = 2**32
 
 def fit_bagging(space: Workspace, data: Dataset, options: BaggingOptions) -> Fit:
     if options.base != "cart":
-        require_classes(data, options.base, "Use base='cart'")
+        require_classes(data.target, options.base, "Use base='cart'")
     return _fit(space, data, options, options.base, 1.0)
 
 

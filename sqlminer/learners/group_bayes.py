@@ -1,14 +1,10 @@
 """Trains naive Bayes for each group from one set of counts, in which the groups are the folds."""
 
-from dataclasses import replace
-
 import msgspec
 
-from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.groups import find_groups, group_number
 from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.bayes_counts import FoldSums
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.naive_bayes import BayesCounts
 from sqlminer.learners.options import BayesOptions
@@ -17,26 +13,17 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 
 
-class _GroupCounts(BayesCounts):
-    """`model(k)` is of fold k alone."""
-
-    def _totals(self, sums: FoldSums, without: int | None) -> Floats:
-        if without is None:
-            return sums.without(None)
-        return replace(sums, folds=(sums.folds != without).astype(int)).without(1)
-
-
 def fit_group_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
     groups, rows = find_groups(space.engine, data, options.by or ""), data.training
     number = group_number(groups.feature, groups.names, rows.inputs[groups.feature.column])
     columns = [*rows.columns, sql.column("draw"), sql.alias(number, "fold")]
     numbered = rows.with_query(render("select", columns=columns, query=rows.query))
     everything = options if options.exact else msgspec.structs.replace(options, sample="all")
-    counts = _GroupCounts(
+    counts = BayesCounts(
         space, groups.others.with_training(numbered), everything, len(groups.names)
     )
-    members = tuple(counts.model(place) for place in range(len(groups.names)))
-    model = GroupBayes(groups.feature, groups.names, members, counts.model(None))
+    members = tuple(counts.model([place]) for place in range(len(groups.names)))
+    model = GroupBayes(groups.feature, groups.names, members, counts.model())
     note = (
         f"One model for each of the {len(members):,} groups of {groups.feature.column}. "
         "A new group gets the model of all rows."

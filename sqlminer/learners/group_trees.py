@@ -26,7 +26,7 @@ from sqlminer.errors import DataError
 from sqlminer.learners import tree_pruning
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import MAX_LEAVES, TreeOptions
-from sqlminer.learners.tree_figures import node_figures, scored_leaves
+from sqlminer.learners.tree_figures import finished_tree
 from sqlminer.learners.tree_plan import Plan, Recipe, make_plan
 from sqlminer.learners.tree_pruning import Trial, Validation
 from sqlminer.learners.tree_validation import validate_on
@@ -36,7 +36,6 @@ from sqlminer.sql.templates import render
 from sqlminer.trees.error_based import collapse, prune_by_error
 from sqlminer.trees.grower import Growth, grow
 from sqlminer.trees.nodes import Node
-from sqlminer.trees.publishing import publish, with_vocabulary
 from sqlminer.trees.tally import Tally, tally
 
 
@@ -98,27 +97,13 @@ def fit_group_trees(
     validations = _validations(grown, plan, counted, judged, data)
     for own, validation in zip(grown.roots, validations, strict=True):
         tree_pruning.prune(own, target, plan.prune, counted[own], validation, options.alpha)
-    if counted[root].rows.sum() < data.rows and len(list(root.walk())) < len(counted):
-        counted = tally(space, root, bins, target, data.units, data.training)
 
-    tree = publish(root, bins, target, node_figures(root, counted, data, recipe.criterion))
-    tree = with_vocabulary(tree, bins, top)
-    every_row_has_a_rule = counted[root].rows.sum() == data.rows
+    _, fit = finished_tree(space, data, root, bins, counted, recipe.criterion, top, profile)
     note = (
         f"One tree for each of the {len(groups.names):,} groups of {groups.feature.column}. A new "
         f"group gets the overall {'class shares' if target.classes else 'mean'}."
     )
-    return Fit(
-        predictor=tree,
-        baseline=data.class_shares if target.classes else (tree.mean(0),),
-        left_out=profile.left_out,
-        notes=[*profile.notes, note],
-        path=[],
-        scored=(lambda: (scored_leaves(tree, root, counted), None))
-        if every_row_has_a_rule
-        else None,
-        pilot=profile.pilot,
-    )
+    return replace(fit, notes=[*fit.notes, note])
 
 
 def _plan(data: Dataset, options: TreeOptions, recipe: Recipe, groups: int) -> Plan:

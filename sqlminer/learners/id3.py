@@ -1,8 +1,9 @@
 """ID3: information gain, and one branch for each value."""
 
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.target import require_classes
 from sqlminer.learners.options import MAX_LEAVES, TreeOptions
-from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, require_classes
+from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for
 from sqlminer.trees import criteria
 from sqlminer.trees.multiway import MultiwaySearch
 
@@ -10,7 +11,7 @@ _RANGES = 6
 
 
 def id3_recipe(data: Dataset, options: TreeOptions) -> Recipe:
-    require_classes(data, "id3", "Use algorithm='cart'")
+    require_classes(data.target, "id3", "Use algorithm='cart'")
     criterion = criteria.gini if options.criterion == "gini" else criteria.entropy
     min_leaf_rows = options.min_leaf_rows or 1
     return Recipe(

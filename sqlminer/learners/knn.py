@@ -7,15 +7,17 @@ import numpy as np
 
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoder import Encoder, fit_encoder
+from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.likelihood import after, finish, standard_labels, starting_scores
 from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.options import MAX_NEIGHBOURS, NeighbourOptions
+from sqlminer.models.importance import as_shares
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.neighbours_sql import search_steps, summaries, vote
-from sqlminer.models.network import as_shares, output_count
+from sqlminer.models.network import output_count
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr, to_text
 from sqlminer.sql.parsing import split_name
@@ -110,7 +112,7 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
     summed = render(
         "numeric/sums", rows=losses, keys=[sql.column("k")], amounts=[sql.column("loss")]
     )
-    ranked = [(float(f"{total:.10g}"), k) for k, total in space.engine.rows(summed)]
+    ranked = [(significant(total, 10), k) for k, total in space.engine.rows(summed)]
     return int(min(ranked, default=(0.0, 1))[1])
 
 

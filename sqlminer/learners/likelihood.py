@@ -9,15 +9,13 @@ from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.encoder import Encoder
-from sqlminer.data.sampling import Sample, stratified
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.ensemble_parts import baseline_of
-from sqlminer.learners.fitted import Fit
+from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.judging import scored_sample
-from sqlminer.models.network_sql import Steps
 from sqlminer.models.predictor import Predictor
-from sqlminer.models.scoring import Scoring
+from sqlminer.models.scoring import Scoring, Steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -123,10 +121,9 @@ def finish(
     measured_rows: int = SMALL_TABLE_ROWS,
 ) -> Fit:
     data = encoder.data
-    rates = stratified(data.class_rows, data.rows_to_measure(measured_rows)).rates
-    measured = Sample(np.minimum(rates, encoder.sample.rates))
+    measured = encoder.sample.thinned(data.class_rows, data.rows_to_measure(measured_rows))
     if not measured.is_whole:
-        notes = [*notes, "The training figures are of a sample."]
+        notes = [*notes, MEASURED_ON_A_SAMPLE]
     scored = scored_sample(space, data, model, measured, encoder.sampled)
     profile = encoder.profile
     baseline, notes = baseline_of(space, data), profile.notes + notes

@@ -7,12 +7,10 @@ which end at the optimum of the whole table.
 import math
 from functools import partial
 
-import numpy as np
-
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoder import fit_encoder
-from sqlminer.data.sampling import Sample, stratified
+from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.fitted import Fit
@@ -21,7 +19,6 @@ from sqlminer.learners.linear_problem import Curvature, LinearProblem, affordabl
 from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.newton import Minimum, Solver, minimise
 from sqlminer.learners.options import LinearOptions
-from sqlminer.learners.tree_plan import require_classes
 from sqlminer.models.network import MAX_TERMS, Network, as_layer, output_count
 from sqlminer.sql.templates import render
 
@@ -35,7 +32,7 @@ _LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
 
 
 def fit_logistic(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
-    require_classes(data, "logistic_regression", "Use algorithm='linear_regression'")
+    require_classes(data.target, "logistic_regression", "Use algorithm='linear_regression'")
     return _fit(space, data, options, _row_unit(data) if options.l2 is None else options.l2)
 
 
@@ -69,7 +66,7 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     sample = encoder.sample
     if options.sample in (None, "auto"):
         rows = max(curvature.least_rows, int(_USUAL_WORK / curvature.work))
-        sample = Sample(np.minimum(stratified(data.class_rows, rows).rates, sample.rates))
+        sample = sample.thinned(data.class_rows, rows)
     staged = space.store(
         encoder.encoded(sample.take(space, data, encoder.sampled), sample, labels.value)
     )

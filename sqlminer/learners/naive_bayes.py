@@ -1,6 +1,6 @@
 """Naive Bayes: one set of counts, which also serves all the folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +11,14 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
 from sqlminer.data.profile import profile_features
-from sqlminer.data.sampling import Sample, stratified
-from sqlminer.data.target import refit_target
+from sqlminer.data.sampling import stratified
+from sqlminer.data.target import refit_target, require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.bayes_counts import FoldSums, count_bins, count_moments, count_words
-from sqlminer.learners.fitted import Fit
+from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.options import BayesOptions
-from sqlminer.learners.tree_plan import binning_for, require_classes
+from sqlminer.learners.tree_plan import binning_for
 from sqlminer.metrics.scored import scored_groups
 from sqlminer.models.bayes import Counts, Frequencies, NaiveBayes, Normal
 from sqlminer.models.bayes_sql import bayes_scoring
@@ -34,7 +34,7 @@ _LEAST_VARIANCE = 1e-9
 
 def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
     counts = BayesCounts(space, data, options, folds=0)
-    model, notes = counts.model(None), list(counts.profile.notes)
+    model, notes = counts.model(), list(counts.profile.notes)
     scoring = bayes_scoring(model, counts.sampled.inputs, "_")
     weight = counts.sample.row_weight(data)
     scored = scored_groups(
@@ -46,7 +46,7 @@ def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> F
             f"Estimated from a sample of about {counted:,} rows. sample='all' counts every row."
         )
     if not counts.sample.is_whole:
-        notes.append("The training figures are of a sample.")
+        notes.append(MEASURED_ON_A_SAMPLE)
     left_out, pilot = counts.profile.left_out, counts.profile.pilot
     return Fit(model, data.class_shares, left_out, notes, [], lambda: (scored, None), pilot=pilot)
 
@@ -57,14 +57,14 @@ def fit_bayes_folds(
     """The model without each fold in turn. Bins and the vocabulary are shared."""
     counts = BayesCounts(space, data, options, folds)
     for fold in range(folds):
-        model = counts.model(fold)
+        model = counts.model([other for other in range(folds) if other != fold])
         shares = tuple(size / sum(model.class_sizes) for size in model.class_sizes)
         yield Fit(model, shares, counts.profile.left_out, [], [], None)
 
 
 class BayesCounts:
     def __init__(self, space: Workspace, data: Dataset, options: BayesOptions, folds: int) -> None:
-        require_classes(data, "naive_bayes", "Use algorithm='cart'")
+        require_classes(data.target, "naive_bayes", "Use algorithm='cart'")
         self._data, self._options = data, options
         texts = _text_features(data, options)
         # Folds may share only what was made without the target, so theirs is not stratified.
@@ -73,10 +73,7 @@ class BayesCounts:
             plain = replace(plain, class_rows=np.array([data.rows]))
         self.pool = stratified(plain.class_rows, _rows_to_count(data, options))
         counted = self.pool.take(space, plain)
-        measured = data.rows_to_measure(SMALL_TABLE_ROWS)
-        self.sample = Sample(
-            np.minimum(stratified(plain.class_rows, measured).rates, self.pool.rates)
-        )
+        self.sample = self.pool.thinned(plain.class_rows, data.rows_to_measure(SMALL_TABLE_ROWS))
         self.sampled = self.sample.take(space, plain, counted)
         data = data.with_training(counted)
         self.profile = profile_features(
@@ -87,8 +84,7 @@ class BayesCounts:
         self._numbers = [
             b for b in self.profile.bins if isinstance(b, Ranges) and _is_normal(b, options)
         ]
-        self._centres = [_centre(each) for each in self._numbers]
-        self._moments = count_moments(space, data, self._numbers, self._centres, folds)
+        self._moments = count_moments(space, data, self._numbers, folds)
         tabled = [each for each in self.profile.bins if each not in self._numbers]
         self._tables = list(zip(tabled, count_bins(space, data, tabled, folds), strict=True))
         self._words = [
@@ -96,21 +92,24 @@ class BayesCounts:
             for text in texts
         ]
 
-    def _totals(self, sums: FoldSums, without: int | None) -> Floats:
-        return np.asarray(sums.without(without) / self.pool.rates[:, None])
+    def _totals(self, sums: FoldSums, folds: Sequence[int] | None) -> Floats:
+        return np.asarray(sums.of(folds) / self.pool.rates[:, None])
 
-    def model(self, without: int | None) -> NaiveBayes:
-        moments = self._totals(self._moments, without)
+    def model(self, folds: Sequence[int] | None = None) -> NaiveBayes:
+        """Of the rows in these folds, or of all."""
+        moments = self._totals(self._moments, folds)
         present = moments[:, 0] > 0
         terms: list[Frequencies | Normal | None] = [
-            _frequencies(bins, self._totals(sums, without)[present]) for bins, sums in self._tables
+            _frequencies(bins, self._totals(sums, folds)[present]) for bins, sums in self._tables
         ]
-        for index, (bins, centre) in enumerate(zip(self._numbers, self._centres, strict=True)):
+        for index, bins in enumerate(self._numbers):
             terms.append(
-                _normal(bins.feature, centre, *moments[present, 3 * index + 1 : 3 * index + 4].T)
+                _normal(
+                    bins.feature, bins.centre, *moments[present, 3 * index + 1 : 3 * index + 4].T
+                )
             )
         for text, vocabulary, sums in self._words:
-            values, counts = _seen(vocabulary, self._totals(sums, without)[present])
+            values, counts = _seen(vocabulary, self._totals(sums, folds)[present])
             terms.append(Frequencies(text, counts, values, of_words=True))
         order = {feature: place for place, feature in enumerate(self._data.candidates)}
         return NaiveBayes(
@@ -124,12 +123,8 @@ class BayesCounts:
 
 def _rows_to_count(data: Dataset, options: BayesOptions) -> int:
     """Frequencies and means settle long before millions of rows. Rare words do not."""
-    if isinstance(options.sample, int):
-        return options.sample
-    counts_all = (
-        options.exact or options.sample == "all" or options.text or data.rows <= _ALL_ROWS_UP_TO
-    )
-    return data.rows if counts_all else _SAMPLE_ROWS
+    counts_all = options.text or data.rows <= _ALL_ROWS_UP_TO
+    return options.sample_rows(data.rows, data.rows if counts_all else _SAMPLE_ROWS)
 
 
 def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:
@@ -145,11 +140,6 @@ def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:
 def _is_normal(bins: Ranges, options: BayesOptions) -> bool:
     """Dates and their parts are always binned: a bell curve over months means nothing."""
     return options.numbers == "gaussian" and kind_of(bins.feature.column_type) in NUMBERS
-
-
-def _centre(bins: Ranges) -> float:
-    middle = float(bins.lows[len(bins.lows) // 2])
-    return middle if abs(middle) < 1e100 else 0.0
 
 
 def _frequencies(bins: Bins, by_code: Floats) -> Frequencies:

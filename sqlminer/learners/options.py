@@ -24,15 +24,28 @@ Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
 _COLUMN_LISTS = ("features", "exclude", "categorical", "text", "algorithms")
 
 
-class BinOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
-    max_bins: Annotated[int, Meta(ge=2, le=65_000)] | None = None
+class SampledOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_bins: int | None = None
     sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
+
+    def sample_rows(self, rows: int, usual: int) -> int:
+        """How many of `rows` to learn from. sample="auto" takes `usual`."""
+        if isinstance(self.sample, int):
+            return min(self.sample, rows)
+        return rows if self.sample == "all" else min(usual, rows)
+
+
+class BinOptions(SampledOptions, frozen=True, kw_only=True, omit_defaults=True):
+    max_bins: Annotated[int, Meta(ge=2, le=65_000)] | None = None
     exact: bool = False
 
     def __post_init__(self) -> None:
         for name in ("sample", "max_bins"):
             if self.exact and getattr(self, name) is not None:
                 raise OptionError(f"exact=True uses every row and value. Drop it, or drop {name}.")
+
+    def sample_rows(self, rows: int, usual: int) -> int:
+        return rows if self.exact else super().sample_rows(rows, usual)
 
 
 class BayesOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
@@ -122,14 +135,8 @@ class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=
             raise OptionError("validation is for early stopping. Drop one of the two.")
 
 
-class EncodedOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
+class EncodedOptions(SampledOptions, frozen=True, kw_only=True, omit_defaults=True):
     max_bins: Annotated[int, Meta(ge=1, le=10_000)] | None = None
-    sample: Literal["auto", "all"] | Annotated[int, Meta(ge=10)] | None = None
-
-    def sample_rows(self, rows: int, usual: int) -> int:
-        if isinstance(self.sample, int):
-            return min(self.sample, rows)
-        return rows if self.sample == "all" else min(usual, rows)
 
 
 class LinearOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=True):

@@ -14,6 +14,7 @@ from sqlminer.data.profile import profile_features
 from sqlminer.data.sampling import stratified
 from sqlminer.data.sources import SourceLike, open_source
 from sqlminer.data.staging import stage
+from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.learners.options import BinOptions, parse_options
@@ -63,7 +64,7 @@ def rank_features(
             row["gini"] = 1 - float(criteria.gini(branches).sum()) / weight
             row["gini_gain"] = _fall(criteria.gini, whole, branches) / weight
         rows.append(row)
-    rows.sort(key=lambda row: -float(f"{row['gain']:.10g}"))
+    rows.sort(key=lambda row: -significant(row["gain"], 10))
     impurity = {}
     if statistics.has_classes:
         impurity["entropy"] = -float(criteria.entropy(whole)) / weight

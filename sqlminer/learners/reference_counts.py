@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.features import Feature
+from sqlminer.data.features import Feature, by_kind
 from sqlminer.data.labelled import Labelled
 from sqlminer.data.printing import respelled
 from sqlminer.data.sampling import stratified
@@ -17,7 +17,7 @@ from sqlminer.metrics.spreads import CATEGORIES_APART, SCORE, Reference, Spread
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import as_text, is_missing
+from sqlminer.sql.types import as_text
 
 _ROWS_WITHOUT_A_PILOT = 12_000
 _MOST_CATEGORIES = 1_000
@@ -64,22 +64,9 @@ def _marks(
     engine: Engine, rows: Expr, values: dict[Feature, Expr], mass: Expr
 ) -> dict[Feature, list[tuple[str, int, int, int]]]:
     """Each feature's marks, each with its mass, the distinct values and their mass."""
-    by_kind: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
-    for place, (feature, value) in enumerate(values.items()):
-        by_kind[feature.type, feature.ordered][place] = value
     kinds = [
-        {
-            "pairs": sql.zipped(
-                {
-                    "feature": sql.array(map(sql.number, features)),
-                    "raw": sql.array(features.values()),
-                }
-            ),
-            "ordered": ordered,
-            "missing": is_missing(sql.column("raw"), type_name),
-            "mark": as_text(_highest(sql.column("raw"), type_name), type_name),
-        }
-        for (type_name, ordered), features in by_kind.items()
+        shared | {"mark": as_text(_highest(sql.column("raw"), type_name), type_name)}
+        for type_name, _, shared in by_kind(values)
     ]
     found, in_order = defaultdict(list), list(values)
     if kinds:

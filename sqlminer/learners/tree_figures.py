@@ -1,11 +1,17 @@
-"""Turns the count of every training row into a tree's figures."""
+"""Turns a pruned tree and the count of every training row into a fit, with its figures."""
 
 from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
 
+from sqlminer.counting.histograms import Histograms
+from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.profile import Profile
+from sqlminer.data.units import significant
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.fitted import Fit
 from sqlminer.metrics.scored import scored_groups
 from sqlminer.models.tree import Tree, TreeNode
 from sqlminer.models.tree_sql import rule_outputs
@@ -15,10 +21,41 @@ from sqlminer.sql.templates import render
 from sqlminer.sql.types import comparable_type, typed_list
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node
-from sqlminer.trees.tally import Tally
+from sqlminer.trees.publishing import publish, with_vocabulary
+from sqlminer.trees.tally import Tally, tally
 
 
-def node_figures(
+def finished_tree(
+    space: Workspace,
+    data: Dataset,
+    root: Node,
+    bins: list[Bins],
+    counted: Mapping[Node, Tally],
+    criterion: Criterion,
+    top: Histograms,
+    profile: Profile,
+) -> tuple[Tree, Fit]:
+    """`counted` is from before the pruning, and `top` is the histograms of the root."""
+    if counted[root].rows.sum() < data.rows and len(list(root.walk())) < len(counted):
+        # A row that was blended at a split which is now gone has a single rule again.
+        counted = tally(space, root, bins, data.target, data.units, data.training)
+    tree = publish(root, bins, data.target, _node_figures(root, counted, data, criterion))
+    tree = with_vocabulary(tree, bins, top)
+    every_row_has_a_rule = counted[root].rows.sum() == data.rows
+    return tree, Fit(
+        predictor=tree,
+        baseline=data.class_shares if data.target.classes else (tree.mean(0),),
+        left_out=profile.left_out,
+        notes=profile.notes,
+        path=[],
+        scored=(lambda: (_scored_leaves(tree, root, counted), None))
+        if every_row_has_a_rule
+        else None,
+        pilot=profile.pilot,
+    )
+
+
+def _node_figures(
     root: Node, counted: Mapping[Node, Tally], data: Dataset, criterion: Criterion
 ) -> dict[Node, TreeNode]:
     nodes = list(root.walk())
@@ -27,38 +64,35 @@ def node_figures(
     if data.target.classes:
         impurity = float(criterion(np.diag(totals[:, 0])).sum()) - scores[root]
     else:
-        # A sum of doubles differs in its last digits from run to run, and the model must not.
-        impurity = float(f"{counted[root].scatter():.8g}")
+        impurity = significant(counted[root].scatter(), 8)
     figures = {}
     for node in nodes:
-        tally, gain = counted[node], 0.0
+        own, gain = counted[node], 0.0
         if node.children and impurity > 0:
             gain = max(sum(scores[child] for child in node.children) - scores[node], 0) / impurity
         figures[node] = TreeNode(
-            rows=int(tally.rows.sum()),
-            weights=tuple(tally.weights.tolist()),
-            mean=None
-            if data.target.classes
-            else float(Fraction(data.units.centre) + tally.offset()),
+            rows=int(own.rows.sum()),
+            weights=tuple(own.weights.tolist()),
+            mean=None if data.target.classes else float(Fraction(data.units.centre) + own.offset()),
             gain=gain,
         )
     return figures
 
 
-def scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr:
+def _scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr:
     """The scored training rows, as one row for each leaf and class: no second pass is needed."""
     target = tree.target
     groups = [
         (
             rule_id,
             index + 1 if target.classes else tree.mean(leaf),
-            tally.rows[index],
-            tally.weights[index],
-            tally.scatter(),
+            own.rows[index],
+            own.weights[index],
+            own.scatter(),
         )
         for (leaf, rule_id), node in zip(tree.rule_ids.items(), root.leaves(), strict=True)
-        for tally in [counted[node]]
-        for index in np.flatnonzero(tally.rows)
+        for own in [counted[node]]
+        for index in np.flatnonzero(own.rows)
     ]
     rule_ids, labels, rows, weights, scatters = zip(*groups, strict=True)
     table = sql.inline_table(

@@ -10,7 +10,7 @@ from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.profile import Binning
 from sqlminer.data.sampling import Sample, stratified
-from sqlminer.errors import OptionError
+from sqlminer.data.target import require_classes
 from sqlminer.learners.options import (
     MAX_DEPTH,
     MAX_LEAVES,
@@ -99,12 +99,9 @@ def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
 
 def sample_rows(data: Dataset, options: BinOptions, leaves: float) -> int:
     """A larger tree needs more rows to choose its deep splits, and a larger table can spare more."""
-    if isinstance(options.sample, int):
-        return options.sample
-    if options.exact or options.sample == "all":
-        return data.rows
     growth = min(max(1.0, data.rows / 1e6) ** 0.25, 2.0)
-    return int(np.clip(leaves * _SAMPLE_ROWS_PER_LEAF, *_SAMPLE_BOUNDS) * growth)
+    usual = int(np.clip(leaves * _SAMPLE_ROWS_PER_LEAF, *_SAMPLE_BOUNDS) * growth)
+    return options.sample_rows(data.rows, usual)
 
 
 def _pruning(data: Dataset, options: TreeOptions, recipe: Recipe) -> Pruning:
@@ -125,17 +122,9 @@ def _check_task(data: Dataset, options: TreeOptions) -> None:
     }
     for option, is_set in asked.items():
         if is_set:
-            require_classes(data, option, "Drop the option")
+            require_classes(data.target, option, "Drop the option")
 
 
 def check_criterion(data: Dataset, options: GrowthOptions) -> None:
     if options.criterion is not None:
-        require_classes(data, f"criterion={options.criterion!r}", "Drop the option")
-
-
-def require_classes(data: Dataset, what: str, way_out: str) -> None:
-    if not data.target.classes:
-        raise OptionError(
-            f"{what} needs classes, but {data.target.expression!r} is taken as a number. "
-            f"{way_out}, or pass task='classification'."
-        )
+        require_classes(data.target, f"criterion={options.criterion!r}", "Drop the option")

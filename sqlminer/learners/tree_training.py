@@ -1,6 +1,7 @@
 """Trains one tree: profile, stage, grow, count every row, prune, publish."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import statistics_for
@@ -12,7 +13,7 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import tree_pruning
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import TreeOptions
-from sqlminer.learners.tree_figures import node_figures, scored_leaves
+from sqlminer.learners.tree_figures import finished_tree
 from sqlminer.learners.tree_notes import describe_training
 from sqlminer.learners.tree_plan import Recipe, make_plan
 from sqlminer.learners.tree_validation import validate_on
@@ -20,7 +21,6 @@ from sqlminer.learners.validation_source import open_validation
 from sqlminer.trees.error_based import collapse, prune_by_error
 from sqlminer.trees.grower import grow
 from sqlminer.trees.nodes import Node
-from sqlminer.trees.publishing import publish, with_vocabulary
 from sqlminer.trees.tally import Tally, tally
 
 
@@ -55,25 +55,13 @@ def fit_tree(space: Workspace, data: Dataset, options: TreeOptions, recipe: Reci
     elif plan.holds_apart:
         validation = tree_pruning.by_rows_apart(statistics, growth, counted, target)
     path = tree_pruning.prune(root, target, plan.prune, counted[root], validation, options.alpha)
-    if counted[root].rows.sum() < data.rows and len(list(root.walk())) < len(counted):
-        # A row that was blended at a split which is now gone has a single rule again.
-        counted = tally(space, root, profile.bins, target, data.units, data.training)
 
-    tree = publish(root, profile.bins, target, node_figures(root, counted, data, recipe.criterion))
-    tree = with_vocabulary(tree, profile.bins, growth.top)
-    sampled_rows = int(statistics.sampled_rows(growth.top.node_sums)[0])
-    every_row_has_a_rule = counted[root].rows.sum() == data.rows
-    return Fit(
-        predictor=tree,
-        baseline=data.class_shares if target.classes else (tree.mean(0),),
-        left_out=profile.left_out,
-        notes=profile.notes + describe_training(tree, data, options, plan, growth, sampled_rows),
-        path=path,
-        scored=(lambda: (scored_leaves(tree, root, counted), None))
-        if every_row_has_a_rule
-        else None,
-        pilot=profile.pilot,
+    tree, fit = finished_tree(
+        space, data, root, profile.bins, counted, recipe.criterion, growth.top, profile
     )
+    sampled_rows = int(statistics.sampled_rows(growth.top.node_sums)[0])
+    notes = describe_training(tree, data, options, plan, growth, sampled_rows)
+    return replace(fit, notes=fit.notes + notes, path=path)
 
 
 def _enforce_leaf_size(root: Node, counted: Mapping[Node, Tally], min_rows: int) -> None:

@@ -7,6 +7,8 @@ import math
 
 from msgspec import Struct
 
+from sqlminer.data.units import significant
+
 Baseline = tuple[float, ...]
 """What is known with no model: the training rows' share of each class, or their mean alone."""
 
@@ -59,8 +61,7 @@ class Figures(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def steady(value: float) -> float:
-    """Drops the last digits of a sum of doubles, which vary with the order of the rows."""
-    return float(f"{value:.13g}")
+    return significant(value, 13)
 
 
 def defined(value: float | None) -> float | None:

@@ -8,6 +8,8 @@ from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sqlminer.data.options import Label
 from sqlminer.data.target import Target, find_class
 from sqlminer.errors import OptionError
@@ -31,7 +33,6 @@ Costs = Mapping[Any, Mapping[Any, float]]
 
 def confusion_frame(figures: Figures, target: Target) -> pd.DataFrame:
     """Actual labels down, predicted labels across."""
-    import numpy as np
     import pandas as pd
 
     whole = all(isinstance(count_of(weight), int) for _, _, weight in figures.cells)
@@ -90,8 +91,6 @@ def calibration_frame(figures: Figures, target: Target, label: Label | None = No
 
 
 def gains_frame(figures: Figures, target: Target, label: Label | None = None) -> pd.DataFrame:
-    import numpy as np
-
     points = [counts for _, counts in _points(_curve(figures, target, label))]
     flagged = [counts.flagged / counts.total for counts in points]
     # The curve has both ends of any tie on a decile's edge, so a straight line splits it evenly.

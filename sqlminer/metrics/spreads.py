@@ -8,10 +8,8 @@ from msgspec import Struct
 
 from sqlminer.data.features import Feature
 from sqlminer.metrics.figures import DECILES, Curve
-from sqlminer.models.conditions import range_number
-from sqlminer.sql import expressions as sql
+from sqlminer.models.conditions import bin_number
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import is_missing, typed_list
 
 SCORE = Feature("score", "DOUBLE", ordered=True)
 CATEGORIES_APART = 20
@@ -31,13 +29,7 @@ class Spread(Struct, frozen=True, omit_defaults=True):
     """Whether the marks are every category that the counted rows had."""
 
     def code(self, value: Expr) -> Expr:
-        type_name = self.feature.type
-        if self.feature.ordered:
-            known = range_number(value, self.marks, type_name)
-        else:
-            place = sql.call("list_position", typed_list(self.marks, type_name), value)
-            known = sql.call("coalesce", place, sql.number(len(self.marks) + 1))
-        return sql.case([(is_missing(value, type_name), sql.number(0))], known)
+        return bin_number(self.feature, self.marks, value, missing=0)
 
     def psi(self, counts: Sequence[float]) -> float:
         """The population stability index. Half a row is added to each bin that either side uses."""

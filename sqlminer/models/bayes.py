@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sqlminer.data.features import Feature
 from sqlminer.data.target import Target
+from sqlminer.models.importance import largest_first
 from sqlminer.segmentation.model import WordModel
 
 Counts = tuple[tuple[float, ...], ...]
@@ -82,7 +83,7 @@ class NaiveBayes(Struct, frozen=True, tag="naive_bayes", omit_defaults=True):
                 information = _information(np.array(term.counts)) / sum(self.class_sizes)
             share = min(max(float(information), 0.0) / entropy, 1.0) if entropy else 0.0
             removed[term.feature.column] = max(removed[term.feature.column], share)
-        return dict(sorted(removed.items(), key=lambda item: -item[1]))
+        return largest_first(removed)
 
 
 def _information(counts: NDArray[np.float64]) -> float:

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from sqlminer.models.branch_tests import BranchTests
 from sqlminer.models.conditions import Among
+from sqlminer.models.scoring import Steps
 from sqlminer.models.tree import Tree
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import active
@@ -28,7 +29,7 @@ class Blender:
         self._by_height: dict[int, dict[str, Expr]] = defaultdict(dict)
 
     @property
-    def steps(self) -> dict[str, dict[str, Expr]]:
+    def steps(self) -> Steps:
         return {"subtrees" + str(h): added for h, added in sorted(self._by_height.items())}
 
     def probability(self, class_index: int) -> Expr:

@@ -9,7 +9,7 @@ from sqlminer.data.features import Feature
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import Kind, is_missing, kind_of, literal, may_be_nan
+from sqlminer.sql.types import Kind, is_missing, kind_of, literal, may_be_nan, typed_list
 
 
 class Between(Struct, frozen=True, tag="between", omit_defaults=True):
@@ -88,6 +88,16 @@ def range_number(value: Expr, edges: Sequence[str], type_name: str, first: int =
     low = range_number(value, edges[:middle], type_name, first)
     high = range_number(value, edges[middle + 1 :], type_name, first + middle + 1)
     return sql.case([(sql.at_most(value, literal(edges[middle], type_name)), low)], high)
+
+
+def bin_number(feature: Feature, marks: Sequence[str], value: Expr, missing: int) -> Expr:
+    """From 1: a value's range between the marks, or its place among them, with all others last."""
+    if feature.ordered:
+        known = range_number(value, marks, feature.type)
+    else:
+        place = sql.call("list_position", typed_list(tuple(marks), feature.type), value)
+        known = sql.call("coalesce", place, sql.number(len(marks) + 1))
+    return sql.case([(is_missing(value, feature.type), sql.number(missing))], known)
 
 
 def condition_text(condition: Condition, feature: Feature, seen: Seen) -> str:

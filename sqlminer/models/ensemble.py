@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from sqlminer.data.features import Feature
 from sqlminer.data.target import Target
+from sqlminer.models.importance import as_shares
 from sqlminer.models.tree import Tree, TreeNode
 
 
@@ -44,10 +45,7 @@ class Ensemble(Struct, frozen=True, dict=True, tag="ensemble", omit_defaults=Tru
         for tree in self.trees:
             for column, gain in tree.importance().items():
                 gains[column] += gain
-        total = sum(gains.values()) or 1.0
-        return {
-            name: gain / total for name, gain in sorted(gains.items(), key=lambda item: -item[1])
-        }
+        return as_shares(gains)
 
 
 def scored_classes(target: Target) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sqlminer.models.branch_tests import BranchTests
 from sqlminer.models.ensemble import Ensemble
-from sqlminer.models.scoring import Inputs
+from sqlminer.models.scoring import Inputs, Steps
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import leaf_case, rule_case
 from sqlminer.sql import expressions as sql
@@ -19,9 +19,7 @@ _RULE_COLUMNS = 500
 _TREES_IN_A_SUM = 32
 
 
-def sums_of_cases(
-    model: Ensemble, inputs: Inputs, prefix: str
-) -> tuple[dict[str, dict[str, Expr]], list[Expr]]:
+def sums_of_cases(model: Ensemble, inputs: Inputs, prefix: str) -> tuple[Steps, list[Expr]]:
     """The steps that add helper columns, and then the sum of the trees for each score."""
     nodes = [node for tree in model.trees for node in tree.nodes]
     tests = BranchTests(model.features, nodes, inputs, prefix)

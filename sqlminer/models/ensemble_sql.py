@@ -10,14 +10,12 @@ from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.ensemble_cases import sums_of_cases
 from sqlminer.models.explaining import Parts, explained
 from sqlminer.models.leaf_masks import WORD_BITS, masked_rules
-from sqlminer.models.scoring import Inputs, Scoring, from_log_scores, from_probabilities
+from sqlminer.models.scoring import Inputs, Scoring, Steps, from_log_scores, from_probabilities
 from sqlminer.models.tree import Tree
 from sqlminer.models.tree_sql import rule_case
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
-
-Steps = dict[str, dict[str, Expr]]
 
 
 def ensemble_scoring(

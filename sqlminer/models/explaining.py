@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from sqlminer.data.target import Target
-from sqlminer.models.scoring import Scoring
+from sqlminer.models.scoring import Scoring, Steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
@@ -14,7 +14,7 @@ from sqlminer.sql.types import Kind, as_compared, comparable_type, converted, ki
 
 REASONS = 3
 
-Ranking = tuple[dict[str, dict[str, Expr]], list[Expr]]
+Ranking = tuple[Steps, list[Expr]]
 """Steps, and then the name of each reason."""
 
 
@@ -24,7 +24,7 @@ class Parts:
 
     base: Expr
     by_column: dict[str, Expr]
-    steps: dict[str, dict[str, Expr]] = field(default_factory=dict)
+    steps: Steps = field(default_factory=dict)
     """For helper columns that the parts need."""
 
 
@@ -82,7 +82,7 @@ def _picked(support: dict[str, Expr], prefix: str) -> Ranking:
     """With no lists: each reason is the strongest not yet taken, and the first by name of equals."""
     names, zero = sorted(support), sql.double(0)
     left = [support[name] for name in names]
-    steps: dict[str, dict[str, Expr]] = {}
+    steps: Steps = {}
     reasons = []
     for rank in map(str, range(1, min(REASONS, len(names)) + 1)):
         most, which = prefix + "most" + rank, prefix + "which" + rank

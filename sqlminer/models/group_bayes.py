@@ -12,6 +12,7 @@ from sqlminer.models.bayes import Frequencies, NaiveBayes, Normal
 from sqlminer.models.bayes_sql import IMPOSSIBLE, bounded, code_of, parts_of
 from sqlminer.models.bayes_tables import tables_query
 from sqlminer.models.explaining import explained
+from sqlminer.models.importance import largest_first
 from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -49,7 +50,7 @@ class GroupBayes(Struct, frozen=True, tag="group_bayes"):
             share = sum(member.class_sizes) / sum(self.overall.class_sizes)
             for column, part in member.importance().items():
                 removed[column] = removed.get(column, 0.0) + share * part
-        return dict(sorted(removed.items(), key=lambda item: -item[1]))
+        return largest_first(removed)
 
 
 def group_tables_query(model: GroupBayes) -> Expr:

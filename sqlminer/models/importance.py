@@ -1,9 +1,13 @@
-"""The importance of a model's columns, as shares of the whole."""
+"""Amounts by column, in the order and on the scale that importance is given in."""
 
-from sqlminer.models.predictor import Predictor
+from collections.abc import Mapping
 
 
-def importance_shares(predictor: Predictor) -> dict[str, float]:
-    removed = predictor.importance()
-    total = sum(removed.values()) or 1.0
-    return {name: part / total for name, part in removed.items()}
+def largest_first(amounts: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(amounts.items(), key=lambda item: -item[1]))
+
+
+def as_shares(amounts: Mapping[str, float]) -> dict[str, float]:
+    """Of their total, largest first."""
+    total = sum(amounts.values()) or 1.0
+    return {name: amount / total for name, amount in largest_first(amounts).items()}

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 
 from sqlminer.data import scales
 from sqlminer.data.features import Feature
-from sqlminer.models.conditions import Among, Between, Condition, range_number
-from sqlminer.models.scoring import Inputs
+from sqlminer.models.conditions import Among, Between, Condition, bin_number
+from sqlminer.models.scoring import Inputs, Steps
 from sqlminer.models.tree import Tree
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import is_missing, typed_list
 
 WORD_BITS = 62  # all but the lowest and the sign
 
@@ -39,15 +38,7 @@ class _Coding:
         self.size = len(self._marks) + 2
 
     def code(self, value: Expr) -> Expr:
-        type_name = self._feature.type
-        if self._feature.ordered:
-            known = range_number(value, self._marks, type_name)
-        else:
-            place = sql.call("list_position", typed_list(tuple(self._marks), type_name), value)
-            known = sql.call("coalesce", place, sql.number(self.size - 1))
-        return sql.cast(
-            sql.case([(is_missing(value, type_name), sql.number(self.size))], known), "BIGINT"
-        )
+        return sql.cast(bin_number(self._feature, self._marks, value, missing=self.size), "BIGINT")
 
     def refused(self, condition: Condition) -> NDArray[np.bool_]:
         """The codes that do not meet the condition."""
@@ -64,9 +55,7 @@ class _Coding:
         return refused
 
 
-def masked_rules(
-    trees: Sequence[Tree], inputs: Inputs, prefix: str
-) -> tuple[dict[str, dict[str, Expr]], list[Expr]]:
+def masked_rules(trees: Sequence[Tree], inputs: Inputs, prefix: str) -> tuple[Steps, list[Expr]]:
     """The steps that add helper columns, and then each tree's rule_id."""
     tests: dict[int, list[Condition]] = defaultdict(list)
     for condition in (node.condition for tree in trees for node in tree.nodes if node.condition):

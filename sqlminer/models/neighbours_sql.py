@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlminer.models.neighbours import Neighbours
-from sqlminer.models.network_sql import Steps
-from sqlminer.models.scoring import Inputs, Scoring, from_probabilities
+from sqlminer.models.scoring import Inputs, Scoring, Steps, from_probabilities
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.features import Feature
 from sqlminer.data.target import Target
+from sqlminer.models.importance import as_shares
 
 MAX_TERMS = 50_000
 """In the scoring SQL: one for each unit and each column or unit that it reads."""
@@ -65,11 +66,6 @@ class Network(Struct, frozen=True, tag="network", omit_defaults=True):
             by_unit = first[:, own] ** 2 @ squares - (first[:, own] @ means) ** 2
             variances[feature.column] += max(float(reach @ by_unit), 0.0)
         return as_shares({column: variance**0.5 for column, variance in variances.items()})
-
-
-def as_shares(amounts: dict[str, float]) -> dict[str, float]:
-    total = sum(amounts.values()) or 1.0
-    return {name: a / total for name, a in sorted(amounts.items(), key=lambda item: -item[1])}
 
 
 def as_layer(weights: NDArray[np.float64]) -> Layer:

@@ -8,12 +8,10 @@ import numpy as np
 from sqlminer.data.encoding import Encoding
 from sqlminer.models.explaining import Parts, explained
 from sqlminer.models.network import Network
-from sqlminer.models.scoring import Inputs, Scoring, from_log_scores
+from sqlminer.models.scoring import Inputs, Scoring, Steps, from_log_scores
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import active
 from sqlminer.sql.expressions import Expr
-
-Steps = dict[str, dict[str, Expr]]
 
 
 def network_scoring(

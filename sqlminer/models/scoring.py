@@ -13,14 +13,15 @@ from sqlminer.sql.types import Kind, comparable_type, converted, kind_of, litera
 
 Inputs = Mapping[str, Expr]
 """How to read each of a model's source columns from the rows at hand."""
+Steps = dict[str, dict[str, Expr]]
+"""For each named step, the helper columns that it adds."""
 
 _FEW_CLASSES = 4
 
 
 @dataclass(frozen=True)
 class Scoring:
-    steps: dict[str, dict[str, Expr]]
-    """For each named step, the helper columns that it adds."""
+    steps: Steps
     prediction: Expr
     confidence: Expr | None = None
     probabilities: Sequence[Expr] = ()
@@ -107,9 +108,7 @@ def in_target_type(label: Expr, target: Target) -> Expr:
     return converted(label, natural, target.type)
 
 
-def from_log_scores(
-    steps: dict[str, dict[str, Expr]], target: Target, scores: Sequence[Expr], prefix: str
-) -> Scoring:
+def from_log_scores(steps: Steps, target: Target, scores: Sequence[Expr], prefix: str) -> Scoring:
     """Softmax. The highest score is taken off first, so nothing overflows and the sum is not 0."""
     logs, odds, shares = ([prefix + kind + str(i) for i in range(len(scores))] for kind in "sep")
     if active().fence and len(scores) <= _FEW_CLASSES:
@@ -132,7 +131,7 @@ def from_log_scores(
 
 
 def _softmax_in_two_steps(
-    steps: dict[str, dict[str, Expr]], target: Target, scores: dict[str, Expr], names: list[str]
+    steps: Steps, target: Target, scores: dict[str, Expr], names: list[str]
 ) -> Scoring:
     """The same arithmetic, for engines where a step costs more than repeating a small sum."""
     logs, odds = list(map(sql.column, scores)), list(map(sql.column, names))
@@ -141,9 +140,7 @@ def _softmax_in_two_steps(
     return from_probabilities(steps, target, [sql.over(each, sql.total(odds)) for each in odds])
 
 
-def from_probabilities(
-    steps: dict[str, dict[str, Expr]], target: Target, probabilities: Sequence[Expr]
-) -> Scoring:
+def from_probabilities(steps: Steps, target: Target, probabilities: Sequence[Expr]) -> Scoring:
     """Predicts as `Target.decide` does. Ties go to the first class."""
     merits = list(probabilities)
     if target.costs:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlminer.data.features import Feature
 from sqlminer.data.target import Target
 from sqlminer.models.conditions import Condition, Seen, condition_text
+from sqlminer.models.importance import largest_first
 
 
 class TreeNode(Struct, frozen=True, omit_defaults=True):
@@ -99,4 +100,4 @@ class Tree(Struct, frozen=True, dict=True, tag="tree", omit_defaults=True):
         for node, below in zip(self.nodes, self.children, strict=True):
             if below:
                 removed[self.features[self.condition(below[0]).feature].column] += node.gain
-        return dict(sorted(removed.items(), key=lambda item: -item[1]))
+        return largest_first(removed)

@@ -5,7 +5,7 @@ from sqlminer.data.target import Target
 from sqlminer.metrics.figures import Figures
 from sqlminer.report.markup import render_html
 from sqlminer.report.model_parts import cell_part, summary_values
-from sqlminer.report.quality_parts import class_values, quality_table, stored_figures
+from sqlminer.report.quality_parts import class_values, quality_table
 
 
 def model_html(entry: Entry) -> str:
@@ -14,7 +14,7 @@ def model_html(entry: Entry) -> str:
         "model_cell",
         **summary_values(entry),
         model=cell_part(trained.predictor),
-        quality=quality_table(stored_figures(trained), trained.predictor.target),
+        quality=quality_table(trained.measured, trained.predictor.target),
         only_training=not (trained.holdout or trained.out_of_bag),
     )
     return str(cell)

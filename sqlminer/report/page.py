@@ -8,17 +8,13 @@ from sqlminer.deploy.queries import Layout, scoring_query
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.metrics.figures import Figures
+from sqlminer.models.importance import as_shares
 from sqlminer.models.predictor import Predictor
 from sqlminer.report import charts
 from sqlminer.report.markup import render_html
 from sqlminer.report.model_parts import leaderboard_sections, sections, summary_values
 from sqlminer.report.page_files import OPENING
-from sqlminer.report.quality_parts import (
-    class_charts,
-    class_values,
-    quality_table,
-    stored_figures,
-)
+from sqlminer.report.quality_parts import class_charts, class_values, quality_table
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.names import unused_prefix
 from sqlminer.sql.templates import render
@@ -39,7 +35,7 @@ class Measured:
 
 def report_html(entry: Entry, measured: Measured | None, query: str) -> str:
     trained, target = entry.trained, entry.trained.predictor.target
-    parts = stored_figures(trained)
+    parts = trained.measured
     measured_on = "the training rows only"
     if measured:
         parts, measured_on = {"evaluated": measured.figures} | parts, measured.label
@@ -81,8 +77,7 @@ def example_sql(space: Workspace, entry: Entry) -> str:
 
 
 def _importance(predictor: Predictor) -> dict[str, object]:
-    removed = predictor.importance()
-    total = sum(removed.values())
-    top = {name: part / total for name, part in list(removed.items())[:_MOST_BARS] if part > 0}
+    shares = as_shares(predictor.importance())
+    top = {name: share for name, share in list(shares.items())[:_MOST_BARS] if share > 0}
     chart = charts.bars(top, "Importance of each column") if top else None
-    return {"importance": chart, "unlisted": len(removed) - len(top)}
+    return {"importance": chart, "unlisted": len(shares) - len(top)}

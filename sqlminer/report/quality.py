@@ -9,7 +9,8 @@ from sqlminer.models.conditions import printable
 from sqlminer.report.tables import aligned
 
 _MOST_LABELS_SHOWN = 12
-TITLES = {
+BY_CLASS = ("precision", "recall", "specificity", "f1", "auc")
+_TITLES = {
     "recall": "recall (sensitivity)",
     "f1": "F1",
     "auc": "AUC",
@@ -28,7 +29,7 @@ def evaluation_text(figures: Figures, target: Target) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def quality_table(parts: Mapping[str, Figures]) -> str:
+def quality_lines(parts: Mapping[str, Figures]) -> str:
     """The main figures, in one line for each set of rows."""
     rows = []
     for name, f in parts.items():
@@ -48,16 +49,17 @@ def quality_table(parts: Mapping[str, Figures]) -> str:
 
 def classes_table(figures: Figures, target: Target) -> str:
     """Each label, where there are few, and the averages."""
-    names = ("precision", "recall", "specificity", "f1", "auc")
     rows = [["class", "support", "precision", "recall", "specificity", "F1", "AUC"]]
     if len(figures.labels) <= _MOST_LABELS_SHOWN:
         for label, record in zip(figures.labels, class_records(figures, target), strict=True):
             support = shown_figure(record["support"], ",.10g")
             rows.append(
-                [printable(label), support, *(shown_figure(record[name]) for name in names)]
+                [printable(label), support, *(shown_figure(record[name]) for name in BY_CLASS)]
             )
     for record in average_records(figures, target):
-        rows.append([record["average"] + " average", "", *(shown_figure(record[n]) for n in names)])
+        rows.append(
+            [record["average"] + " average", "", *(shown_figure(record[n]) for n in BY_CLASS)]
+        )
     return aligned(rows)
 
 
@@ -83,10 +85,17 @@ def _beside_baseline(figures: Figures, target: Target) -> str:
     baseline = baseline_scalars(figures, target)
     rows = [["", "model", "majority baseline" if target.classes else "mean baseline"]]
     for name, value in scalars(figures, target).items():
-        digits = ".6g" if name in ("rmse", "mae") else "z.4f"
-        title = TITLES.get(name, name.replace("_", " "))
-        rows.append([title, shown_figure(value, digits), shown_figure(baseline[name], digits)])
+        shown = (shown_figure(each, digits_of(name)) for each in (value, baseline[name]))
+        rows.append([title_of(name), *shown])
     return aligned(rows)
+
+
+def title_of(figure: str) -> str:
+    return _TITLES.get(figure, figure.replace("_", " "))
+
+
+def digits_of(figure: str) -> str:
+    return ".6g" if figure in ("rmse", "mae") else "z.4f"
 
 
 def shown_figure(value: float | None, digits: str = "z.4f") -> str:

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from sqlminer.data.target import Target
-from sqlminer.learners.fitted import Trained
 from sqlminer.metrics.figures import Figures
 from sqlminer.metrics.frames import calibration_frame, confusion_frame, roc_frame
 from sqlminer.metrics.summaries import baseline_scalars, class_records, scalars
 from sqlminer.report.charts import Line, curves
 from sqlminer.report.colours import PALETTE, class_colour
-from sqlminer.report.quality import TITLES, shown_figure
+from sqlminer.report.quality import BY_CLASS, digits_of, shown_figure, title_of
 
 _MOST_LABELS = 20
-_BY_CLASS = ("precision", "recall", "specificity", "f1", "auc")
 
 
 @dataclass(frozen=True)
@@ -42,16 +40,6 @@ class Chart:
     lines: list[Line]
 
 
-def stored_figures(trained: Trained) -> dict[str, Figures]:
-    """The more trustworthy first."""
-    parts = {
-        "holdout": trained.holdout,
-        "out-of-bag": trained.out_of_bag,
-        "training": trained.training,
-    }
-    return {name: figures for name, figures in parts.items() if figures}
-
-
 def quality_table(parts: Mapping[str, Figures], target: Target) -> Table:
     """A column for each set of rows, with the baseline beside the first."""
     (name, first), *others = parts.items()
@@ -62,9 +50,9 @@ def quality_table(parts: Mapping[str, Figures], target: Target) -> Table:
     ]
     rows = [["rows", *(f"{count:,}" for _, count, _ in columns)]]
     for figure in columns[0][2]:
-        digits = ".6g" if figure in ("rmse", "mae") else "z.4f"
+        digits = digits_of(figure)
         rows.append(
-            [_title(figure), *(shown_figure(values[figure], digits) for *_, values in columns)]
+            [title_of(figure), *(shown_figure(values[figure], digits) for *_, values in columns)]
         )
     aside = "The baseline always predicts the mean of the training rows."
     if target.classes:
@@ -86,12 +74,12 @@ def class_values(figures: Figures, target: Target) -> dict[str, object]:
         [
             figures.labels[place],
             shown_figure(round(records[place]["support"], 2), ",.10g"),
-            *(shown_figure(records[place][name]) for name in _BY_CLASS),
+            *(shown_figure(records[place][name]) for name in BY_CLASS),
         ]
         for place in kept
     ]
     aside = f"The {len(kept)} commonest of {len(records):,}." if len(kept) < len(records) else ""
-    header = ["class", "support", *map(_title, _BY_CLASS)]
+    header = ["class", "support", *map(title_of, BY_CLASS)]
     return {"matrix": _matrix(figures, target, kept), "classes": Table(header, rows, aside)}
 
 
@@ -131,10 +119,6 @@ def class_charts(figures: Figures, target: Target) -> list[Chart]:
             calibration,
         ),
     ]
-
-
-def _title(figure: str) -> str:
-    return TITLES.get(figure, figure.replace("_", " "))
 
 
 def _commonest(sizes: Mapping[int, float], most: int) -> list[int]:

@@ -14,7 +14,7 @@ from sqlminer.models.rules import lift, outcome_text, rule_text, rules_of
 from sqlminer.models.tree import Tree
 from sqlminer.report.bayes_text import tables_text
 from sqlminer.report.listings import coefficients_text, leaderboard_records
-from sqlminer.report.quality import quality_table
+from sqlminer.report.quality import quality_lines
 from sqlminer.report.tables import aligned, records_text
 
 _MOST_VALUES_SHOWN = 12
@@ -23,12 +23,6 @@ _MOST_COEFFICIENTS_SHOWN = 40
 
 def summary(entry: Entry) -> str:
     trained, predictor = entry.trained, entry.trained.predictor
-    measured = {
-        "training": trained.training,
-        "out-of-bag": trained.out_of_bag,
-        "holdout": trained.holdout,
-    }
-    parts = {name: figures for name, figures in measured.items() if figures}
     notes = [*trained.notes, *decision_note(predictor.target)]
     if isinstance(predictor, Tree):
         body, notes = "\n".join(_tree_lines(predictor, 0, "")), notes + unseen_note(predictor)
@@ -47,7 +41,7 @@ def summary(entry: Entry) -> str:
         heading(entry),
         body,
         records_text(leaderboard_records(trained)) if trained.leaderboard else "",
-        quality_table(parts),
+        quality_lines(dict(reversed(trained.measured.items()))),
         _listing("Left out", [f"{name}: {why}" for name, why in trained.left_out.items()]),
         _listing("Notes", notes),
     ]

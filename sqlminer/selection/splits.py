@@ -15,7 +15,6 @@ from sqlminer.data.sources import Source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
 from sqlminer.learners.options import parse_options
-from sqlminer.sql import expressions as sql
 
 MAX_FOLDS = 1000
 
@@ -34,12 +33,12 @@ class Round:
 
     def training(self, fold: int) -> Labelled:
         rows = self.data.training
-        return rows.where(sql.differs(sql.column("fold"), sql.number(fold))) if self.folds else rows
+        return rows.outside_fold(fold) if self.folds else rows
 
     def test(self, fold: int) -> Labelled:
         if self.data.holdout:
             return self.data.holdout.usable()
-        return self.data.training.where(sql.equals(sql.column("fold"), sql.number(fold)))
+        return self.data.training.in_fold(fold)
 
 
 def parse_resampling(

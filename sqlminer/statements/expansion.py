@@ -13,7 +13,7 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import EngineError, OptionError, SqlminerError
 from sqlminer.learners.training import evaluate_on
 from sqlminer.metrics.summaries import baseline_scalars, scalars
-from sqlminer.models.importance import importance_shares
+from sqlminer.models.importance import as_shares
 from sqlminer.models.predictor import check_job
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import active
@@ -69,7 +69,7 @@ class Expansion:
         if call.function == "RULES":
             return view_query(self._space, entry, ViewRecipe("rules"))
         if call.function == "FEATURE_IMPORTANCE":
-            shares = list(importance_shares(entry.trained.predictor).items())
+            shares = list(as_shares(entry.trained.predictor.importance()).items())
             return render(
                 "values", types={"feature": "VARCHAR", "importance": "DOUBLE"}, rows=shares
             )

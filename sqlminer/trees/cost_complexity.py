@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
+from sqlminer.data.units import significant
 from sqlminer.trees.nodes import Node
 
 
@@ -27,7 +28,7 @@ def collapse_alphas(root: Node, saved: Mapping[Node, float]) -> dict[Node, float
                 _, more_saving, more_leaves = heapq.heappop(heap)
                 saving, leaves = saving + more_saving, leaves + more_leaves
             # Rounded so that splits which are level on paper go together.
-            alphas[node] = float(f"{saving / leaves:.10g}")
+            alphas[node] = significant(saving / leaves, 10)
             heapq.heappush(heap, (-saving / leaves, saving, leaves))
         blocks[node] = heap
     for node in root.walk():

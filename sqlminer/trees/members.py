@@ -8,6 +8,7 @@ from sqlminer.counting.statistics import Floats, Statistics
 from sqlminer.data.bins import Bins
 from sqlminer.data.staging import Staged
 from sqlminer.data.target import Target
+from sqlminer.data.units import significant
 from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -42,7 +43,7 @@ def leaf_number(root: Node, staged: Staged) -> Expr:
 
 def rounded(values: Floats) -> Floats:
     """To twelve digits, which shortens the SQL and the stored model by a third."""
-    return np.array([float(f"{value:.12g}") + 0.0 for value in values.tolist()])
+    return np.array([significant(value, 12) + 0.0 for value in values.tolist()])
 
 
 def leaf_values(root: Node, estimate: Callable[[Floats], Floats]) -> dict[Node, Floats]:
@@ -77,6 +78,6 @@ def publish_member(
             )
             gain = say * max(sum(scores[child] for child in node.children) - scores[node], 0.0)
         filled[node] = TreeNode(
-            rows=round(node.rows), values=tuple(values[node].tolist()), gain=float(f"{gain:.6g}")
+            rows=round(node.rows), values=tuple(values[node].tolist()), gain=significant(gain, 6)
         )
     return publish(root, bins, target, filled).nodes
