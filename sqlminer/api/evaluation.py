@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
-from sqlminer.data.options import Label
+from sqlminer.data.options import DataOptions, Label
 from sqlminer.data.target import Target
 from sqlminer.errors import OptionError
+from sqlminer.learners.options import parse_options
 from sqlminer.metrics import frames, summaries
 from sqlminer.metrics.figures import Figures
 from sqlminer.report.notebook import evaluation_html
@@ -14,6 +16,8 @@ from sqlminer.report.quality import evaluation_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+GivenCosts = Mapping[Any, Mapping[Any, float]] | Sequence[Sequence[float]]
 
 
 class Evaluation:
@@ -84,20 +88,19 @@ class Evaluation:
         return frames.gains_frame(self._figures, self._target, label)
 
     def thresholds(
-        self, label: Label | None = None, costs: frames.Costs | None = None
+        self, label: Label | None = None, costs: GivenCosts | None = None
     ) -> pd.DataFrame:
         """What comes of flagging the rows whose probability is at least each threshold.
 
         `costs={actual: {predicted: cost}}` adds the cost per row. Unlisted mistakes cost 1.
         A two-class model that was trained with costs uses those by default.
         """
-        classes, own = self._target.classes, self._target.costs
-        if costs is None and own and len(classes) == 2:
-            rows = zip(classes, own, strict=True)
-            costs = {actual: dict(zip(classes, row, strict=True)) for actual, row in rows}
-        return frames.thresholds_frame(self._figures, self._target, label, costs)
+        prices = parse_options(DataOptions, {"costs": costs}, "thresholds").costs
+        if prices is None and len(self._target.classes) == 2:
+            prices = self._target.costs or None
+        return frames.thresholds_frame(self._figures, self._target, label, prices)
 
-    def decisions(self, costs: frames.Costs | None = None) -> pd.DataFrame:
+    def decisions(self, costs: GivenCosts | None = None) -> pd.DataFrame:
         """The row of `thresholds` that costs least, beside flagging from 0.5, all rows and none."""
         table = self.thresholds(costs=costs)
         if "cost" not in table:

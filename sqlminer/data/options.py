@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 Label = bool | int | float | str
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Cost = Annotated[float, Meta(ge=-1e100, le=1e100)]
+Costs = dict[str, dict[str, Cost]] | tuple[tuple[Cost, ...], ...]
+"""By actual class, the cost of each prediction: by label, or as a full matrix."""
 ClassWeight = Annotated[float, Meta(gt=0, le=1e12)]
 
 
@@ -23,7 +25,7 @@ class DataOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     positive: Label | None = None
     threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
-    costs: dict[str, dict[str, Cost]] | tuple[tuple[Cost, ...], ...] | None = None
+    costs: Costs | None = None
 
     @property
     def key_columns(self) -> tuple[str, ...]:

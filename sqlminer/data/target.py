@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sqlminer.data.options import DataOptions, Label
+from sqlminer.data.options import Costs, DataOptions, Label
 from sqlminer.errors import DataError, OptionError, suggest
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -107,7 +107,7 @@ def refit_target(target: Target, sizes: Sequence[float], options: DataOptions) -
             weights[find_class(target, label, "class_weight")] = weight
     elif options.class_weight == "balanced":
         weights = [sum(sizes) / len(kept) / (size or 1) for size in sizes]
-    costs = _cost_matrix(target, options)
+    costs = None if options.costs is None else cost_matrix(target, options.costs)
     classes = tuple(target.classes[index] for index in kept)
     return replace(
         target,
@@ -120,22 +120,22 @@ def refit_target(target: Target, sizes: Sequence[float], options: DataOptions) -
     )
 
 
-def _cost_matrix(target: Target, options: DataOptions) -> Sequence[Sequence[float]] | None:
+def cost_matrix(target: Target, costs: Costs) -> Sequence[Sequence[float]]:
+    """Actual classes down and predicted ones across. Unlisted mistakes cost 1."""
     size = len(target.classes)
-    if isinstance(options.costs, dict):
-        costs = [[float(i != j) for j in range(size)] for i in range(size)]
-        for actual, row in options.costs.items():
+    if isinstance(costs, dict):
+        matrix = [[float(i != j) for j in range(size)] for i in range(size)]
+        for actual, row in costs.items():
             for predicted, cost in row.items():
-                costs[find_class(target, actual, "costs")][
-                    find_class(target, predicted, "costs")
-                ] = cost
-        return costs
-    if options.costs is not None and [len(row) for row in options.costs] != [size] * size:
+                place = find_class(target, actual, "costs")
+                matrix[place][find_class(target, predicted, "costs")] = cost
+        return matrix
+    if [len(row) for row in costs] != [size] * size:
         raise OptionError(
             f"costs needs {size} rows of {size} numbers: actual classes down and predicted across, "
             f"in the order {', '.join(target.classes[:10])}."
         )
-    return options.costs
+    return costs
 
 
 def number_target(name: str, type_name: str, options: DataOptions) -> Target:

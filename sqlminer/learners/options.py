@@ -22,6 +22,7 @@ Portion = Annotated[float, Meta(gt=0, le=1)]
 Pruning = Literal["cost_complexity", "reduced_error", "error_based", "none"]
 
 _COLUMN_LISTS = ("features", "exclude", "categorical", "text", "algorithms")
+_COST_FORMS = "{actual: {predicted: cost}} or a list of rows, with finite costs up to 1e100 in size"
 
 
 class SampledOptions(DataOptions, frozen=True, kw_only=True, omit_defaults=True):
@@ -192,9 +193,8 @@ def parse_options(kind: type[Options], given: Mapping[str, object], owner: str) 
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
         name = re.findall(r"`\$\.(\w+)", str(error))[0]
-        raise OptionError(
-            f"{name}={given[name]!r} is not valid. Give {_describe(fields[name])}."
-        ) from error
+        wanted = _COST_FORMS if name == "costs" else _describe(fields[name])
+        raise OptionError(f"{name}={given[name]!r} is not valid. Give {wanted}.") from error
 
 
 def _plain(name: str, value: Any) -> object:
@@ -225,5 +225,5 @@ def _describe(kind: msgspec.inspect.Type) -> str:
     if isinstance(kind, types.VarTupleType):
         if isinstance(kind.item_type, types.IntType):
             return f"a list of 1 to {kind.max_length} items, each {_describe(kind.item_type)}"
-        return "a list of names" if isinstance(kind.item_type, types.StrType) else "a list of rows"
+        return "a list of names"
     return "True or False" if isinstance(kind, types.BoolType) else "text"

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sqlminer.data.options import Label
-from sqlminer.data.target import Target, find_class
+from sqlminer.data.options import Costs, Label
+from sqlminer.data.target import Target, cost_matrix, find_class
 from sqlminer.errors import OptionError
 from sqlminer.metrics.figures import CALIBRATION_EDGES, DECILES, Curve, Figures, steady
 from sqlminer.metrics.rates import Outcomes
@@ -26,9 +25,6 @@ from sqlminer.metrics.summaries import (
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Costs = Mapping[Any, Mapping[Any, float]]
-"""The cost of each outcome, by actual label and then by predicted label."""
 
 
 def confusion_frame(figures: Figures, target: Target) -> pd.DataFrame:
@@ -162,16 +158,7 @@ def _prices(costs: Costs, target: Target, flagged: int) -> dict[str, float]:
             "costs need two classes, so that a row that is not flagged has one prediction, but "
             f"{target.expression!r} has {len(target.classes)}. Train on a condition, or drop costs."
         )
-    if not (isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())):
-        raise OptionError(f"costs is {costs!r}. Write it as {{actual: {{predicted: cost}}}}.")
-    matrix = [[0.0, 1.0], [1.0, 0.0]]
-    for actual, row in costs.items():
-        for predicted, cost in row.items():
-            if not _is_finite(cost):
-                raise OptionError(f"costs holds {cost!r}. Give each outcome a finite number.")
-            matrix[find_class(target, str(actual), "costs")][
-                find_class(target, str(predicted), "costs")
-            ] = cost
+    matrix = cost_matrix(target, costs)
     yes, no = flagged, 1 - flagged
     return {
         "tp": matrix[yes][yes],
@@ -179,10 +166,6 @@ def _prices(costs: Costs, target: Target, flagged: int) -> dict[str, float]:
         "fn": matrix[yes][no],
         "tn": matrix[no][no],
     }
-
-
-def _is_finite(value: object) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -85,7 +85,8 @@ def test_thresholds_flag_scores_that_reach_them_and_price_the_mistakes():
         [0.6, 3, 2, 1, 0, 1, -0.25],
         [0.1, 4, 2, 2, 0, 0, 0],
     ]
-    assert list(quality.thresholds(0, costs={1: {0: 5}}).cost) == [0.5, 0.25, 1.25, 2.5]
+    for costs in ({1: {0: 5}}, [[0, 1], [5, 0]]):
+        assert list(quality.thresholds(0, costs=costs).cost) == [0.5, 0.25, 1.25, 2.5]
     assert "cost" not in quality.thresholds()
 
 
