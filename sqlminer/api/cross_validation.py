@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
-from sqlminer.data.target import Target
-from sqlminer.data.units import significant
-from sqlminer.errors import OptionError, suggest
 from sqlminer.report.tables import frame_records, records_text
-from sqlminer.selection.cross_validation import Contender, Contest
+from sqlminer.selection.cross_validation import Contest
+from sqlminer.selection.metric_choice import as_loss, metric_for, metrics_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_OF_CLASSES = ("accuracy", "auc", "f1", "precision", "recall", "log_loss", "brier")
-_OF_NUMBERS = ("rmse", "mae", "r2")
-_LOWER_IS_BETTER = ("log_loss", "brier", "rmse", "mae")
 
 
 class CrossValidation(Evaluation):
@@ -29,7 +22,7 @@ class CrossValidation(Evaluation):
     def __init__(self, contest: Contest, index: int = 0) -> None:
         super().__init__(contest.pooled[index], contest.target)
         outcome = contest.outcomes[index]
-        self._metrics = _OF_CLASSES if contest.target.classes else _OF_NUMBERS
+        self._metrics = metrics_of(contest.target)
         self.method = contest.method
         self.splits = [Evaluation(figures, contest.target) for figures in outcome.splits]
         self.size = fmean(outcome.sizes)
@@ -94,34 +87,9 @@ class Tuning:
         return f"{records_text(frame_records(self.results))}\n\nBest: {self.best}"
 
 
-def check_metric(metric: str | None, contenders: Sequence[Contender]) -> None:
-    decisions = {repr((each.options.threshold, each.options.costs)) for each in contenders}
-    if metric is None and len(decisions) > 1:
-        raise OptionError(
-            "The default metric cannot see a threshold or costs. Name one, such as metric='f1'."
-        )
-    known = (*_OF_CLASSES, *_OF_NUMBERS)
-    if metric is not None and metric not in known:
-        raise OptionError(f"There is no metric {metric!r}. {suggest(str(metric), known)}")
-
-
-def metric_for(metric: str | None, target: Target) -> str:
-    metrics = _OF_CLASSES if target.classes else _OF_NUMBERS
-    metric = metric or ("brier" if target.classes else "rmse")
-    if metric not in metrics:
-        raise OptionError(f"{metric} is not a metric of {target.task}. Use: {', '.join(metrics)}.")
-    return metric
-
-
-def as_loss(metric: str, value: float | None) -> float:
-    """Lower is better, and figures that differ only by rounding are equal."""
-    loss = float("inf") if value is None else value if metric in _LOWER_IS_BETTER else -value
-    return significant(loss, 12)
-
-
 def leaderboard(contest: Contest, metric: str | None) -> list[tuple[int, dict[str, object]]]:
     """Each contender's place in the contest and its figures, best first. Ties go to the smaller."""
-    metrics = _OF_CLASSES if contest.target.classes else _OF_NUMBERS
+    metrics = metrics_of(contest.target)
     chosen = metric_for(metric, contest.target)
     results = [CrossValidation(contest, index) for index in range(len(contest.outcomes))]
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sqlminer.api.cross_validation import as_loss, metric_for
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
-from sqlminer.api.on_engine import OnEngine
+from sqlminer.api.segmenter import Segmenter, SegmenterCalls
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike
 from sqlminer.deploy import retraining, versions
 from sqlminer.engines.workspace import Workspace, workspace
-from sqlminer.errors import CatalogError, DataError, OptionError
+from sqlminer.errors import CatalogError, DataError, OptionError, require_text
 from sqlminer.learners.fitted import Trained
+from sqlminer.learners.training import train
+from sqlminer.selection.metric_choice import as_loss, metric_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +92,7 @@ class Retraining:
         return getattr(self.new, self.metric, None), getattr(self.old, self.metric, None)
 
 
-class VersionCalls(OnEngine, ABC):
+class VersionCalls(SegmenterCalls):
     def versions(self, name: str) -> pd.DataFrame:
         """One row for each version: its source, options, rows, quality and views."""
         import pandas as pd
@@ -181,7 +182,6 @@ class VersionCalls(OnEngine, ABC):
             raise CatalogError(f"Version {entry.version} is stored, but is not live. {refusal}")
         return replace(result, model=Model(self._engine, entry), promotion=promotion)
 
-    @abstractmethod
     def _fit(
         self,
         space: Workspace,
@@ -189,7 +189,23 @@ class VersionCalls(OnEngine, ABC):
         target: str,
         algorithm: str,
         options: dict[str, object],
-    ) -> Trained: ...
+    ) -> Trained:
+        with space.nested() as inner:
+            return train(inner, source, target, algorithm, self._resolved(options))
+
+    def _resolved(self, options: dict[str, object]) -> dict[str, object]:
+        """A model refers to its segmenter's tables, so those must be stored."""
+        given = options.get("segmenter")
+        if given is None or isinstance(given, Mapping):  # a stored recipe's is resolved already
+            return options
+        segmenter = (
+            given
+            if isinstance(given, Segmenter)
+            else self.segmenter(require_text("segmenter", given))
+        )
+        if segmenter.word_model.is_temporary:
+            raise OptionError("A model needs a stored segmenter. Train the segmenter with name=.")
+        return options | {"segmenter": segmenter.word_model}
 
 
 def _facts(trained: Trained) -> dict[str, object]:

@@ -7,24 +7,21 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlminer.api.cross_validation import CrossValidation, Tuning, check_metric, leaderboard
+from sqlminer.api.cross_validation import CrossValidation, Tuning, leaderboard
 from sqlminer.api.model import Model
 from sqlminer.api.model_files import load_file
 from sqlminer.api.scripts import ScriptRun
-from sqlminer.api.segmenter import Segmenter, SegmenterCalls
 from sqlminer.api.versions import VersionCalls
 from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.sources import SourceLike, open_source
 from sqlminer.deploy.text_files import local_path
 from sqlminer.deploy.versions import drop_model, store
 from sqlminer.engines.engine import Engine, Table
-from sqlminer.engines.workspace import Workspace, workspace
-from sqlminer.errors import OptionError, require_text
-from sqlminer.learners.fitted import Trained
+from sqlminer.engines.workspace import workspace
 from sqlminer.learners.ranking import rank_features
-from sqlminer.learners.training import train
 from sqlminer.selection.contenders import contender, grid_points, to_compare
 from sqlminer.selection.cross_validation import Contender, Contest, run_contest
+from sqlminer.selection.metric_choice import check_metric
 from sqlminer.selection.splits import parse_resampling
 from sqlminer.sql.expressions import Expr
 
@@ -32,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Warehouse(VersionCalls, SegmenterCalls):
+class Warehouse(VersionCalls):
     def __init__(self, engine: Engine, *, owns_connection: bool) -> None:
         self._engine = engine
         self._owns_connection = owns_connection
@@ -200,17 +197,6 @@ class Warehouse(VersionCalls, SegmenterCalls):
         if self._owns_connection:
             self._engine.close()
 
-    def _fit(
-        self,
-        space: Workspace,
-        source: SourceLike,
-        target: str,
-        algorithm: str,
-        options: dict[str, object],
-    ) -> Trained:
-        with space.nested() as inner:
-            return train(inner, source, target, algorithm, self._resolved(options))
-
     def _contest(
         self,
         source: SourceLike,
@@ -225,20 +211,6 @@ class Warehouse(VersionCalls, SegmenterCalls):
         with workspace(self._engine, "Cross-validating") as space:
             opened = open_source(space, source)
             return run_contest(space, opened, target, contenders, resampling, curves=curves)
-
-    def _resolved(self, options: dict[str, object]) -> dict[str, object]:
-        """A model refers to its segmenter's tables, so those must be stored."""
-        given = options.get("segmenter")
-        if given is None or isinstance(given, Mapping):  # a stored recipe's is resolved already
-            return options
-        segmenter = (
-            given
-            if isinstance(given, Segmenter)
-            else self.segmenter(require_text("segmenter", given))
-        )
-        if segmenter.word_model.is_temporary:
-            raise OptionError("A model needs a stored segmenter. Train the segmenter with name=.")
-        return options | {"segmenter": segmenter.word_model}
 
     def __enter__(self) -> Self:
         return self

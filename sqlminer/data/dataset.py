@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlminer.data import target as targets
 from sqlminer.data.draws import SMALL_TABLE_ROWS, is_small, with_draws
 from sqlminer.data.features import Feature, features_of
-from sqlminer.data.labelled import Census, Labelled, checked, label_rows, number_range
+from sqlminer.data.labelled import Census, Labelled, checked_census, label_rows, number_range
 from sqlminer.data.options import DataOptions
 from sqlminer.data.printing import respelled
 from sqlminer.data.resampling import hold_out_condition, hold_out_share
@@ -90,7 +90,7 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
         rows, holdout = hold_out_condition(engine, rows, options.holdout)
     floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
     survey = take_survey(engine, rows, roles.target_type, floats)
-    census = checked(survey.census, source.label, target, roles.weight)
+    census = checked_census(survey.census, source.label, target, roles.weight)
     rows = rows.usable()
     task = options.task or ("classification" if target in source.categorical else None)
     has_classes = targets.is_classification(target, roles.target_type, survey.distinct, task)

@@ -96,7 +96,7 @@ def identifying(column: Column) -> Expr:
 def take_census(
     engine: Engine, rows: Labelled, where: str, target: str, weight: Column | None
 ) -> Census:
-    return checked(count_census(engine, rows), where, target, weight)
+    return checked_census(count_census(engine, rows), where, target, weight)
 
 
 def count_census(engine: Engine, rows: Labelled) -> Census:
@@ -104,7 +104,7 @@ def count_census(engine: Engine, rows: Labelled) -> Census:
     return Census(*engine.row(query))
 
 
-def checked(census: Census, where: str, target: str, weight: Column | None) -> Census:
+def checked_census(census: Census, where: str, target: str, weight: Column | None) -> Census:
     """Refuses rows that are none or badly weighted."""
     total, labelled, usable, bad_weights, max_weight = astuple(census)
     if bad_weights and weight:

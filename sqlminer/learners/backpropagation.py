@@ -15,8 +15,8 @@ from sqlminer.data.encoder import unpivoted
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
-from sqlminer.learners.likelihood import after, likelihood_of
-from sqlminer.models.scoring import Steps
+from sqlminer.learners.likelihood import likelihood_of
+from sqlminer.models.scoring import Steps, after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -91,7 +91,7 @@ class Backpropagation:
                 slopes=_named("d", depth + 1),
             )
             steps["returned" + str(depth)] = {"d" + str(depth): slopes}
-        return after(steps, render("select", table=sql.identifier("summed")), [sql.star()])
+        return after_steps(steps, render("select", table=sql.identifier("summed")), [sql.star()])
 
 
 def _named(stem: str, depth: int) -> Expr:

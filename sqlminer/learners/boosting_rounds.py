@@ -14,7 +14,7 @@ from sqlminer.learners.options import BoostingOptions
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.chance import Chance
 from sqlminer.trees.criteria import newton
-from sqlminer.trees.grower import Limits, Search, grow
+from sqlminer.trees.grower import GrowthLimits, Search, grow
 from sqlminer.trees.lookahead import hidden_root, starting_at
 from sqlminer.trees.nodes import Node
 
@@ -37,18 +37,18 @@ class Settings:
     l2: float
     row_share: float
     min_leaf_rows: int
-    limits: Limits
+    limits: GrowthLimits
     lookahead_share: float | None
     """Set on large tables, whose few trees must each count."""
 
 
 def pool_rows(data: Dataset) -> int:
-    return int(_POOL_ROWS * parts.spare(data))
+    return int(_POOL_ROWS * parts.work_factor(data))
 
 
 def settle(data: Dataset, options: BoostingOptions, rows: int) -> Settings:
     """Each level of a tree costs a query, so a large table gets fewer and stronger trees."""
-    is_large, growth = not data.is_small, parts.spare(data) ** 0.5
+    is_large, growth = not data.is_small, parts.work_factor(data) ** 0.5
     trees = options.trees or (round(_TREES * growth) if is_large else 100)
     min_leaf_rows = options.min_leaf_rows or int(np.clip(rows // 12, 1, 20))
     share = 1.0 if options.sample == "all" or options.exact else _ROWS_PER_TREE * growth / rows

@@ -35,6 +35,7 @@ class BoostingState:
     def __init__(self, space: Workspace, staged: Staged, loss: str, start: Floats) -> None:
         self.staged = staged
         self._space = space
+        self._loss = loss
         self._shape = {"loss": loss, "outputs": range(len(start)), "words": range(staged.words)}
         scores = [sql.alias(sql.double(value), "score_" + str(k)) for k, value in enumerate(start)]
         self._table = space.store(
@@ -101,7 +102,7 @@ class BoostingState:
     def _slopes(self, condition: Expr) -> Expr:
         odds = self._each_output("odds_")
         return render(
-            "ensembles/slopes",
+            "ensembles/slopes/" + self._loss,
             rows=render("select", table=self._table, where=condition),
             total=row_sum(odds),
             own_odds=sql.pick(odds, sql.plus(sql.column("outcome"), sql.number(1))),

@@ -11,7 +11,7 @@ from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, C45Options
 from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for
 from sqlminer.trees.criteria import entropy
 from sqlminer.trees.gain_ratio_search import GainRatioSearch
-from sqlminer.trees.grower import Limits
+from sqlminer.trees.grower import GrowthLimits
 
 _MIN_BRANCH_ROWS = 2
 _MAX_BLENDED_DEPTH = 48  # a blend nests at every level, and SQL can only nest so far
@@ -24,7 +24,7 @@ def c45_recipe(data: Dataset, options: C45Options) -> Recipe:
     fractional = options.missing == "fractional"
     min_rows = options.min_leaf_rows or _MIN_BRANCH_ROWS
 
-    def search(bins: list[Bins], statistics: Statistics, limits: Limits) -> GainRatioSearch:
+    def search(bins: list[Bins], statistics: Statistics, limits: GrowthLimits) -> GainRatioSearch:
         sampled = float(statistics.rates @ data.class_rows)
         return GainRatioSearch(
             bins,

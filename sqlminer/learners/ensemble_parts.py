@@ -17,12 +17,12 @@ from sqlminer.metrics.figures import Baseline
 from sqlminer.metrics.scored import scored_groups
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.ensemble_sql import add_up, find_leaves
-from sqlminer.models.scoring import Scoring
+from sqlminer.models.scoring import Scoring, after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import as_double, random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.trees.grower import Limits
+from sqlminer.trees.grower import GrowthLimits
 
 _MEASURED_ROWS = 10_000
 
@@ -47,14 +47,16 @@ def draw_pool(
     return Pool(sample, rows, size, profile_features(space, data, rows, binning))
 
 
-def spare(data: Dataset) -> float:
+def work_factor(data: Dataset) -> float:
     """How much more work than at a million rows is still small beside reading the table: 1 to 3."""
     return float(np.clip(data.rows / 1e6, 1, 9) ** 0.5)
 
 
-def member_limits(options: GrowthOptions, depth: int, leaves: int, min_leaf_rows: int) -> Limits:
+def member_limits(
+    options: GrowthOptions, depth: int, leaves: int, min_leaf_rows: int
+) -> GrowthLimits:
     """A user's depth lifts the default cap on leaves, and a user's leaves that on depth."""
-    return Limits(
+    return GrowthLimits(
         max_depth=options.max_depth or (MAX_DEPTH if options.max_leaves else depth),
         max_leaves=options.max_leaves or (MAX_LEAVES if options.max_depth else leaves),
         min_split_rows=max(options.min_split_rows, 2 * min_leaf_rows),
@@ -114,9 +116,7 @@ def finish(
             sql.alias(measured.row_weight(data), "w"),
             *rules,
         ]
-        leaves = Scoring(steps, sql.null()).select(
-            measured.take(space, data, pool.rows).query, kept
-        )
+        leaves = after_steps(steps, measured.take(space, data, pool.rows).query, kept)
         rows = render("select", table=space.store(leaves))
         figures = sql.number(1), sql.column("w"), sql.double(0)
         training = scored_groups(add_up(model, {}, rules, "_"), data.target, rows, *figures)

@@ -72,7 +72,7 @@ def _fit(
     is_large = not data.is_small
     recipe = _recipe(data, options, base, is_large)
     pool = parts.draw_pool(
-        space, data, options, recipe.binning, int(_POOL_ROWS * parts.spare(data))
+        space, data, options, recipe.binning, int(_POOL_ROWS * parts.work_factor(data))
     )
     bins, target = pool.profile.bins, data.target
     features = tuple(each.feature for each in bins)
@@ -92,7 +92,7 @@ def _fit(
     statistics = replace(
         statistics, rates=np.ones(statistics.classes)
     )  # limits are in a tree's own rows
-    shape = (12, int(200 * parts.spare(data) ** 0.5)) if is_large else (16, 256)
+    shape = (12, int(200 * parts.work_factor(data) ** 0.5)) if is_large else (16, 256)
     limits = parts.member_limits(options, *shape, recipe.min_leaf_rows)
     search = recipe.search(bins, statistics, limits)
     if isinstance(search, BinarySearch) and column_share < 1:
@@ -102,7 +102,7 @@ def _fit(
 
     trees = options.trees or (30 if is_large else 100)
     rate = options.row_share or (
-        min(1.0, _ROWS_PER_TREE * parts.spare(data) / pool.size)
+        min(1.0, _ROWS_PER_TREE * parts.work_factor(data) / pool.size)
         if is_large and options.sample != "all"
         else 1.0
     )

@@ -10,14 +10,15 @@ from sqlminer.data.encoder import Encoder, fit_encoder
 from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
+from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
 from sqlminer.learners.fitted import Fit
-from sqlminer.learners.likelihood import after, finish, standard_labels, starting_scores
 from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.options import MAX_NEIGHBOURS, NeighbourOptions
 from sqlminer.models.importance import as_shares
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.neighbours_sql import search_steps, summaries, vote
 from sqlminer.models.network import output_count
+from sqlminer.models.scoring import after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr, to_text
 from sqlminer.sql.parsing import split_name
@@ -98,7 +99,7 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
         where=sql.at_most(sql.column("place"), sql.number(count)),
     )
     kept = [sql.column(name) for name in ("_label", "_weight", "_found")]
-    searched = space.store(after(search_steps(model, "_", apart=True), probes, kept))
+    searched = space.store(after_steps(search_steps(model, "_", apart=True), probes, kept))
 
     choices = list(range(1, max(2, min(model.k + 1, model.size)), 2))
     trials = render("neighbours/trials", searched=searched, choices=choices)

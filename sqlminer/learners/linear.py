@@ -13,8 +13,8 @@ from sqlminer.data.encoder import fit_encoder
 from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
+from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
 from sqlminer.learners.fitted import Fit
-from sqlminer.learners.likelihood import finish, standard_labels, starting_scores
 from sqlminer.learners.linear_problem import Curvature, LinearProblem, affordable_curvature
 from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.newton import Minimum, Solver, minimise

@@ -13,8 +13,9 @@ from sqlminer.data.encoder import unpivoted
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
-from sqlminer.learners.likelihood import Likelihood, after, likelihood_of
+from sqlminer.learners.likelihood import Likelihood, likelihood_of
 from sqlminer.models.network_sql import affine
+from sqlminer.models.scoring import after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -34,7 +35,7 @@ class LinearSums:
         errors = [sql.column("e" + str(output)) for output in range(len(weights))]
         named = [sql.alias(e, "e" + str(output)) for output, e in enumerate(likelihood.errors)]
         named.append(sql.alias(likelihood.loss, "loss"))
-        scored = after(likelihood.steps, self.rows, [*dense, *codes, *named])
+        scored = after_steps(likelihood.steps, self.rows, [*dense, *codes, *named])
 
         rows, outputs = render("select", table=sql.identifier("errors")), _numbers(len(weights))
         parts = [self._dense_slopes(rows, errors)]
@@ -115,7 +116,7 @@ class LinearSums:
                 sql.times(sql.times(weight, shares[a]), sql.minus(sql.double(a == b), shares[b]))
                 for a, b in pairs
             ]
-        scored = after(likelihood.steps, self.rows, [sql.star()])
+        scored = after_steps(likelihood.steps, self.rows, [sql.star()])
         kept = [sql.column(name) for name in self.encoding.names()]
         return unpivoted(scored, kept, {"output": _numbers(len(pairs)), "bend": bends})
 

@@ -13,8 +13,8 @@ from sqlminer.data.sampling import stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.backpropagation import Backpropagation
+from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
 from sqlminer.learners.fitted import Fit
-from sqlminer.learners.likelihood import finish, standard_labels, starting_scores
 from sqlminer.learners.options import NetworkOptions
 from sqlminer.models.network import MAX_TERMS, Network, as_layer, output_count
 from sqlminer.sql.templates import render

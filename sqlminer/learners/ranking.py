@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def rank_features(
             row["gini"] = 1 - float(criteria.gini(branches).sum()) / weight
             row["gini_gain"] = _fall(criteria.gini, whole, branches) / weight
         rows.append(row)
-    rows.sort(key=lambda row: -significant(row["gain"], 10))
+    rows.sort(key=lambda row: -significant(cast(float, row["gain"]), 10))
     impurity = {}
     if statistics.has_classes:
         impurity["entropy"] = -float(criteria.entropy(whole)) / weight

@@ -20,7 +20,7 @@ from sqlminer.learners.options import (
     TreeOptions,
 )
 from sqlminer.trees.criteria import Criterion
-from sqlminer.trees.grower import Limits, Search
+from sqlminer.trees.grower import GrowthLimits, Search
 
 MULTIWAY_LEAVES = 256  # room for a branch for every category that is kept
 
@@ -37,7 +37,7 @@ _MOST_RANGES = 13_000
 class Recipe:
     """What sets one tree learner apart from the others."""
 
-    search: Callable[[list[Bins], Statistics, Limits], Search]
+    search: Callable[[list[Bins], Statistics, GrowthLimits], Search]
     criterion: Criterion
     binning: Binning
     prune: Pruning = "cost_complexity"
@@ -50,7 +50,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Plan:
-    limits: Limits
+    limits: GrowthLimits
     prune: Pruning
     sample: Sample
     folds: int = 0
@@ -76,7 +76,7 @@ def affordable_ranges(data: Dataset) -> int:
 
 def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
     _check_task(data, options)
-    limits = Limits(
+    limits = GrowthLimits(
         max_depth=min(options.max_depth or MAX_DEPTH, recipe.max_depth),
         max_leaves=options.max_leaves
         or (MAX_LEAVES if options.max_depth else recipe.default_leaves),

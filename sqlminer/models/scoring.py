@@ -81,6 +81,11 @@ class Scoring:
         )
 
 
+def after_steps(steps: Steps, rows: Expr, columns: Sequence[Expr]) -> Expr:
+    """Selects from the rows and the helper columns, where no prediction is wanted."""
+    return Scoring(steps, sql.null()).select(rows, columns)
+
+
 def _select(columns: Sequence[Expr], pretty: bool) -> Expr:
     return sql.verbatim(sql.to_text(sql.select(columns), pretty=pretty))
 

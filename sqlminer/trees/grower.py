@@ -22,7 +22,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Limits:
+class GrowthLimits:
     max_depth: int
     max_leaves: float = math.inf
     min_split_rows: float = 2
@@ -45,7 +45,7 @@ def grow(
     level: Histograms,
     search: Search,
     criterion: Criterion,
-    limits: Limits,
+    limits: GrowthLimits,
     what: str = "The tree",
 ) -> Growth:
     """Grows a tree from each node of `level`, which the kernel has just counted."""
@@ -94,7 +94,7 @@ def _search_in_parts(search: Search, level: Histograms) -> list[Proposal | None]
     ]
 
 
-def _may_split(node: Node, statistics: Statistics, limits: Limits) -> bool:
+def _may_split(node: Node, statistics: Statistics, limits: GrowthLimits) -> bool:
     if node.rows < limits.min_split_rows - 1e-6:
         return False
     if not statistics.has_classes:

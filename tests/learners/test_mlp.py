@@ -9,7 +9,7 @@ from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import open_source
 from sqlminer.engines.workspace import workspace
 from sqlminer.learners.backpropagation import Backpropagation
-from sqlminer.learners.likelihood import standard_labels
+from sqlminer.learners.encoded_parts import standard_labels
 from sqlminer.models.network import output_count
 from sqlminer.sql.templates import render
 from tests import reference
