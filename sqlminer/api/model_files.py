@@ -12,9 +12,10 @@ from sqlminer.catalog.store import Entry
 from sqlminer.catalog.vetting import Damaged, check_structure, without_code
 from sqlminer.data.sources import Source
 from sqlminer.deploy.queries import Layout, scoring_query
+from sqlminer.engines.relations import TEMPORARY
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, EngineError, OptionError
-from sqlminer.learners.reference_rows import TEMPORARY, copy_reference_rows, drop_reference_rows
+from sqlminer.learners.reference_rows import copy_reference_rows, drop_reference_rows
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.types import Column, comparable_type
 

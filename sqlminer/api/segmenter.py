@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, overload
 
 from sqlminer.api.on_engine import OnEngine
 from sqlminer.catalog.segmenters import Segmenters
-from sqlminer.data.files import is_data_file
+from sqlminer.data.files import is_file_name
 from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.deploy.objects import drop_segmenter, publish_as, segmenter_maker
 from sqlminer.deploy.score_files import write_file
@@ -81,7 +81,7 @@ class Segmenter:
         with workspace(engine, "Segmenting") as space:
             opened = self._open(space, source, column)
             query = self._query(opened, column, output)
-            if isinstance(into, str) and not (is_data_file(into) or "/" in into):
+            if isinstance(into, str) and not is_file_name(into):
                 return publish_as(
                     engine, self._maker, into, query, opened, view=False, replace=replace
                 )

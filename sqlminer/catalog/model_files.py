@@ -52,7 +52,7 @@ def read_file(path: Path) -> tuple[Entry, Rows]:
     try:
         if path.stat().st_size > _MOST_BYTES or not path.is_file():
             raise CatalogError(f"{path} is not a model file: those are files of at most 1 GB.")
-        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        content = path.read_text("utf-8-sig")
     except OSError as error:
         raise CatalogError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     check_format(str(path), msgspec.json.decode(content, type=_Heading).format_version)

@@ -7,10 +7,11 @@ from hashlib import sha256
 
 import msgspec
 
+from sqlminer.catalog.format import check_storable, decoded
 from sqlminer.catalog.store import SCHEMA
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import CatalogError, OptionError, suggest
+from sqlminer.errors import CatalogError, suggest
 from sqlminer.segmentation.model import GRAMS, WordModel, table_names
 from sqlminer.segmentation.training import Counts, Home, write_model
 from sqlminer.sql.expressions import Expr, qualified
@@ -29,14 +30,7 @@ class Segmenters:
         self._place = (SCHEMA, SCHEMA) if self.database.lower() == SCHEMA else (SCHEMA,)
 
     def check_can_store(self, name: object) -> None:
-        """Fails before the training, not after it."""
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise OptionError(f"name={name!r} is not valid. Give a name of one line.")
-        if self._read_only:
-            raise CatalogError(
-                f"The database is read-only, so the segmenter {name!r} cannot be stored. "
-                "Connect without read_only, or train without a name."
-            )
+        check_storable("segmenter", name, read_only=self._read_only)
 
     def add(self, space: Workspace, name: str, counts: Counts) -> WordModel:
         with self._engine.transaction():
@@ -55,7 +49,7 @@ class Segmenters:
             raise CatalogError(
                 f"The segmenter {name!r} has no version {version}. List the segmenters to see."
             )
-        return self._decode(name, *found[-1][1:])
+        return self._decode(name, *max(found)[1:])
 
     def stems(self, name: str) -> list[str]:
         """How the names of each version's tables start."""
@@ -83,17 +77,7 @@ class Segmenters:
         return self._engine.rows(self._render("load", name=name))
 
     def _decode(self, name: str, format_version: int, text: str) -> WordModel:
-        if format_version > FORMAT_VERSION:
-            raise CatalogError(
-                f"The segmenter {name!r} is stored in format {format_version}, and this sqlminer "
-                f"reads up to format {FORMAT_VERSION}. Upgrade sqlminer."
-            )
-        try:
-            model = msgspec.json.decode(text, type=WordModel)
-        except msgspec.DecodeError as error:
-            raise CatalogError(
-                f"The stored segmenter {name!r} is damaged ({error}). Train it again."
-            ) from error
+        model = decoded("segmenter", name, text, WordModel, format_version, FORMAT_VERSION)
         return msgspec.structs.replace(model, schema=self._place)  # the file may have been renamed
 
     def _has(self, table: str) -> bool:
@@ -101,7 +85,9 @@ class Segmenters:
 
     def _render(self, template: str, **values: object) -> Expr:
         schema = qualified(self.database, SCHEMA)
-        return render("segmentation/catalog/" + template, schema=schema, **values)
+        return render(
+            "segmentation/catalog/" + template, schema=schema, now=render("utc_now"), **values
+        )
 
 
 def _stem(name: str, version: int) -> str:

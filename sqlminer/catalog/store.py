@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from sqlminer.catalog.format import FORMAT_VERSION, decode, encode
+from sqlminer.catalog.format import FORMAT_VERSION, check_storable, decode, encode
 from sqlminer.catalog.history import Action, Change
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation
@@ -61,14 +61,7 @@ class Catalog:
             engine.run_all(refresh)
 
     def check_can_store(self, name: object) -> None:
-        """Fails before the training, not after it."""
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise OptionError(f"name={name!r} is not valid. Give a name of one line.")
-        if self._read_only:
-            raise CatalogError(
-                f"The database is read-only, so the model {name!r} cannot be stored. "
-                "Connect without read_only, or train without a name."
-            )
+        check_storable("model", name, read_only=self._read_only)
         if not self._engine.may_write_in(SCHEMA):
             raise CatalogError(
                 f"This connection may not write in the schema {SCHEMA}, so the model {name!r} "

@@ -16,7 +16,7 @@ from sqlminer.deploy.macros import query_as_text
 from sqlminer.deploy.objects import check_replaceable, model_maker, publish
 from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
 from sqlminer.deploy.writing import recover, write_object
-from sqlminer.engines.relations import Relation
+from sqlminer.engines.relations import TEMPORARY, Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
 from sqlminer.models.conditions import printable
@@ -117,7 +117,7 @@ class KeyedScoring:
         if existing:
             self._fitting(existing, everything)
         table = existing.lasting_name if existing else sql.qualified(*split_name(self._into))
-        pending = sql.qualified("temp", "main", "sqlminer_unscored")
+        pending = sql.qualified(*TEMPORARY, "sqlminer_unscored")
         scored = render(
             "deploy/if_unscored",
             scored=query_as_text(self._scored(render("select", table=pending))),

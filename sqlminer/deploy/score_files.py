@@ -1,10 +1,10 @@
-"""Writes scores to a Parquet or CSV file: first beside it, then renamed, so never half-written."""
+"""Writes scores to a Parquet or CSV file."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlminer.data import files
 from sqlminer.data.sources import Source
+from sqlminer.deploy.drafts import drafted
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import CatalogError, OptionError
 from sqlminer.sql.expressions import Expr
@@ -26,16 +26,7 @@ def write_file(engine: Engine, given: str, query: Expr, source: Source, *, repla
         )
     if path.exists() and not replace:
         raise CatalogError(f"{given} exists. Choose another path, or pass replace=True.")
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".sqlminer-") as folder:
-            draft = Path(folder, path.name)
-            delimiter = (
-                None if files.is_parquet(given) else "\t" if ".tsv" in path.suffixes else ","
-            )
-            (rows,) = engine.row(
-                render("copy_to", query=query, path=str(draft), delimiter=delimiter)
-            )
-            draft.replace(path)
-    except OSError as error:
-        raise CatalogError(f"Cannot write {given}: {error.strerror}. Check the folder.") from error
+    delimiter = None if files.is_parquet(given) else "\t" if ".tsv" in path.suffixes else ","
+    with drafted(path) as draft:
+        (rows,) = engine.row(render("copy_to", query=query, path=str(draft), delimiter=delimiter))
     return int(rows)

@@ -1,10 +1,11 @@
-"""Writes text files: first beside their paths, then renamed, so never half-written."""
+"""Writes text files, and over none but a model's own."""
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from sqlminer.deploy.drafts import drafted
 from sqlminer.errors import CatalogError, OptionError
 
 
@@ -15,24 +16,16 @@ def local_path(given: object) -> Path:
 
 
 def write_texts(texts: Mapping[Path, str], own_opening: str, *, replace: bool) -> None:
-    """The files share a folder. One that has `own_opening` in its first line may be written over."""
-    folder = next(iter(texts)).parent
-    try:
-        for path in texts:
+    """A file that has `own_opening` in its first line may be written over."""
+    with ExitStack() as drafts:  # none is renamed until all are written
+        for path, text in texts.items():
+            draft = drafts.enter_context(drafted(path))
             if path.exists() and not replace and own_opening not in _first_line(path):
                 raise CatalogError(
                     f"{path} exists, and this model did not write it. "
                     "Choose another path, or pass replace=True."
                 )
-        with TemporaryDirectory(dir=folder, prefix=".sqlminer-") as drafts:
-            for path, text in texts.items():
-                Path(drafts, path.name).write_text(text, "utf-8", newline="")
-            for path in texts:
-                Path(drafts, path.name).replace(path)
-    except OSError as error:
-        raise CatalogError(
-            f"Cannot write in {folder}: {error.strerror}. Check the path."
-        ) from error
+            draft.write_text(text, "utf-8", newline="")
 
 
 def _first_line(path: Path) -> str:

@@ -11,14 +11,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-import sqlglot
-
 from sqlminer.engines.progress import Progress
 from sqlminer.engines.relations import Relations
 from sqlminer.errors import DataError, EngineError, OutOfTime
 from sqlminer.sql.dialects import Dialect
 from sqlminer.sql.expressions import Expr, to_text
-from sqlminer.sql.parsing import query_body
+from sqlminer.sql.parsing import is_single
 from sqlminer.sql.types import Column
 
 if TYPE_CHECKING:
@@ -198,8 +196,7 @@ class Engine(ABC):
 
     def _is_single_select(self, text: str) -> bool:
         """The engine itself refuses anything but a query in the brackets that a source stands in."""
-        tokens = sqlglot.tokenize(to_text(query_body(text)), dialect=self.dialect.parser)
-        return all(token.token_type is not sqlglot.TokenType.SEMICOLON for token in tokens)
+        return is_single(text)
 
     def _percent_done(self) -> float | None:
         return None

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.parsing import tables_in
 
+TEMPORARY = ("temp", "main")
+"""DuckDB's schema for what ends with the connection."""
+
 
 @dataclass(frozen=True)
 class Relation:

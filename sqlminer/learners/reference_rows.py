@@ -10,6 +10,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from sqlminer.engines.engine import Engine
+from sqlminer.engines.relations import TEMPORARY
 from sqlminer.errors import CatalogError, OptionError
 from sqlminer.learners.fitted import Trained
 from sqlminer.models.neighbours import TABLE_STEM, Neighbours
@@ -22,7 +23,6 @@ from sqlminer.sql.templates import render
 Rows = dict[str, list[float]]
 """The encoded rows, by column."""
 
-TEMPORARY = ("temp", "main")
 # Not the catalog's schema: in a file named sqlminer.duckdb, a view could not name a table there.
 LASTING = ("sqlminer_rows",)
 

@@ -13,6 +13,7 @@ from sqlminer.data.draws import shuffled
 from sqlminer.data.labelled import Labelled, take_census
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike, open_source
+from sqlminer.engines.relations import TEMPORARY
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
 from sqlminer.learners.availability import check_available
@@ -21,7 +22,7 @@ from sqlminer.learners.holdouts import first_group_held_out, key_condition
 from sqlminer.learners.judging import scored_as
 from sqlminer.learners.options import parse_options
 from sqlminer.learners.reference_counts import count_reference
-from sqlminer.learners.reference_rows import TEMPORARY, copy_reference_rows
+from sqlminer.learners.reference_rows import copy_reference_rows
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.metrics.scored import labelled_for

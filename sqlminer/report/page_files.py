@@ -1,8 +1,8 @@
-"""Writes a report: first beside its path, then renamed, so never half-written."""
+"""Writes a report, and over no file but an earlier one."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from sqlminer.deploy.drafts import drafted
 from sqlminer.errors import CatalogError
 
 OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="sqlminer report">\n'
@@ -19,14 +19,9 @@ def _check_free(path: Path, *, replace: bool) -> None:
 
 
 def write_page(path: Path, page: str, *, replace: bool) -> None:
-    try:
+    with drafted(path) as draft:
         _check_free(path, replace=replace)
-        with TemporaryDirectory(dir=path.parent, prefix=".sqlminer-") as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(page.encode())
-            draft.replace(path)
-    except OSError as error:
-        raise CatalogError(f"Cannot write {path}: {error.strerror}. Check the folder.") from error
+        draft.write_bytes(page.encode())
 
 
 def _is_report(path: Path) -> bool:

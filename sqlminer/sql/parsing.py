@@ -52,11 +52,14 @@ def query_body(text: str) -> Expr:
 
 def single_query(text: str) -> Expr:
     """As `query_body`, for a query that no engine here can check."""
-    body = _without_ending(text)
-    tokens = sqlglot.tokenize(body, dialect=active().parser)
-    if any(token.token_type is sqlglot.TokenType.SEMICOLON for token in tokens):
+    if not is_single(text):
         raise DataError("A source is one SELECT, but this is several statements.")
-    return sql.verbatim(body)
+    return query_body(text)
+
+
+def is_single(text: str) -> bool:
+    tokens = sqlglot.tokenize(_without_ending(text), dialect=active().parser)
+    return all(token.token_type is not sqlglot.TokenType.SEMICOLON for token in tokens)
 
 
 def output_names(query: str) -> list[str] | None:

@@ -186,3 +186,8 @@ def test_the_commands_train_and_segment(tmp_path, monkeypatch, capsys):
     cli(command + " --output words.parquet")
     assert Path("words.parquet").exists()
     assert "--replace" in cli(command + " --into corpus", 1).err
+
+
+def test_a_file_of_another_kind_is_not_taken_for_a_table(zh):
+    with pytest.raises(OptionError, match=r"Give a local \.parquet"):
+        zh.segment("notes", column="body", into="out.json")

@@ -15,7 +15,7 @@ import duckdb
 
 from sqlminer.engines.duckdb.failures import explain_failure
 from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Table, Trace
-from sqlminer.engines.relations import ListedRelations, Relation, Relations
+from sqlminer.engines.relations import TEMPORARY, ListedRelations, Relation, Relations
 from sqlminer.sql.dialects import DUCKDB
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
@@ -101,13 +101,13 @@ class DuckDBEngine(Engine):
             with self._plain_errors(None):
                 self.connection.register(name, frame)
             try:
-                yield qualified("temp", "main", name)
+                yield qualified(*TEMPORARY, name)
             finally:
                 with suppress(duckdb.Error):
                     self.connection.unregister(name)
 
     def scratch_name(self) -> Expr:
-        return qualified("temp", "main", _new_name())
+        return qualified(*TEMPORARY, _new_name())
 
     def create_scratch(self, table: Expr, query: Expr) -> int:
         return int(self.row(render("create_scratch", table=table, query=query))[0])
