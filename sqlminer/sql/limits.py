@@ -23,6 +23,7 @@ def check_size(statement: str) -> None:
     if limits.raised_by:
         way_out += f", or raise {limits.raised_by} there and pass check_limits=False"
     _check(len(statement.encode()), limits.statement_bytes, "bytes", way_out)
+    _check(len(statement), limits.statement_characters, "characters", way_out)
     if len(statement) > (limits.terms or limits.syntax_nodes or len(statement)):
         kinds = Counter(token.token_type for token in sqlglot.tokenize(statement, dialect.parser))
         terms = sum(kinds[kind] for kind in _TERMS)

@@ -100,6 +100,7 @@ def test_a_mistyped_dialect_gets_a_suggestion(wh, model):
     ("name", "dialect", "reason"),
     [
         ("x" * 64, "postgres", "63 bytes"),
+        ("é" * 256, "snowflake", "255 characters"),
         ("${x}", "spark", "Rename"),
         ("a`b", "bigquery", "Rename"),
     ],
@@ -129,3 +130,15 @@ def test_knn_carries_its_rows_only_when_told_and_only_in_duckdb(wh, run, model):
         other.connection.execute("CREATE TABLE t AS FROM (VALUES (9, 'v0'), (1, 'v0')) v(x, c)")
         rows = other.connection.execute(knn.to_sql("t", include_rows=True, keep="x")).fetchall()
     assert sorted(row[:2] for row in rows) == [(1, 0), (9, 1)]
+
+
+@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "sqlserver"])
+def test_a_limit_in_characters_takes_a_name_of_more_bytes(model, dialect):
+    assert "字" * 110 in model.to_sql("字" * 110, dialect, keep="id")
+
+
+def test_redshift_leaves_the_helpers_out_of_a_star(wh, run):
+    run("CREATE TABLE here AS SELECT i AS x, i > 9 AS y FROM range(20) r(i)")
+    query = wh.train("here", "y", max_depth=1).to_sql("there", "redshift")
+    run("CREATE TABLE there AS SELECT 3 AS x")
+    assert list(wh.sql(query).columns)[:2] == ["x", "prediction"]

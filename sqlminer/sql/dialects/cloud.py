@@ -46,7 +46,7 @@ SNOWFLAKE = Dialect(
     infinity="'inf'::DOUBLE",
     readings={"VARCHAR": "COLLATE({0}, 'utf8')"},
     star_without="EXCLUDE",
-    limits=Limits(name_bytes=255),
+    limits=Limits(name_characters=255),
 )
 
 BIGQUERY = Dialect(
@@ -74,7 +74,7 @@ BIGQUERY = Dialect(
     has_exact_decimals=False,
     readings={"VARCHAR": "COLLATE({0}, '')"},
     star_without="EXCEPT",
-    limits=Limits(columns=10_000, name_bytes=300, statement_bytes=1_000_000),
+    limits=Limits(columns=10_000, name_characters=300, statement_bytes=1_000_000),
 )
 
 REDSHIFT = Dialect(
@@ -98,6 +98,7 @@ REDSHIFT = Dialect(
     raises_on_underflow=True,
     text_end=".",
     readings={"VARCHAR": "COLLATE({0} || '.', 'case_sensitive')"},
+    star_without="EXCLUDE",
     limits=Limits(columns=1600, name_bytes=127, statement_bytes=16 * 2**20),
 )
 
@@ -119,7 +120,7 @@ TRINO = Dialect(
     concatenation="||",
     readings={"VARCHAR": "CAST({0} AS VARCHAR)"},
     lateral_join="CROSS JOIN LATERAL",
-    limits=Limits(statement_bytes=1_000_000, raised_by="query.max-length"),
+    limits=Limits(statement_characters=1_000_000, raised_by="query.max-length"),
 )
 
 SQL_SERVER = Dialect(
@@ -154,5 +155,5 @@ SQL_SERVER = Dialect(
     readings={"VARCHAR": "((CAST({0} AS NVARCHAR(MAX)) + N'.') COLLATE Latin1_General_100_BIN2)"},
     lateral_join="CROSS APPLY",
     # Of its ten levels of CASE, two are kept for what stands around a tree.
-    limits=Limits(columns=4096, name_bytes=128, case_depth=8, terms=65_535),
+    limits=Limits(columns=4096, name_characters=128, case_depth=8, terms=65_535),
 )

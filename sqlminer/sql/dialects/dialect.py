@@ -35,7 +35,9 @@ class Limits:
     columns: int | None = None
     """In one select list."""
     name_bytes: int | None = None
+    name_characters: int | None = None
     statement_bytes: int | None = None
+    statement_characters: int | None = None
     syntax_nodes: int | None = None
     terms: int | None = None
     """Names and constants."""
@@ -124,11 +126,15 @@ class Dialect:
     def quoted_name(self, name: str) -> str:
         if not name or re.search(self.refused_in_names, name):
             raise OptionError(f"{self.title} cannot take the name {name!r}. Rename it.")
-        if self.limits.name_bytes and len(name.encode()) > self.limits.name_bytes:
-            raise OptionError(
-                f"The name {name!r} is longer than the {self.limits.name_bytes} bytes that "
-                f"{self.title} allows. Choose a shorter one."
-            )
+        for size, most, unit in (
+            (len(name.encode()), self.limits.name_bytes, "bytes"),
+            (len(name), self.limits.name_characters, "characters"),
+        ):
+            if most and size > most:
+                raise OptionError(
+                    f"The name {name!r} is longer than the {most} {unit} that {self.title} allows. "
+                    "Choose a shorter one."
+                )
         if self.names_in_capitals and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name):
             name = name.upper()
         return self.quotes[0] + _escaped(name, self.name_escapes) + self.quotes[1]
