@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from decimal import Decimal
 
 import duckdb
 import pytest
@@ -96,3 +97,30 @@ def test_a_deadline_stops_a_running_statement_and_leaves_the_connection_usable(w
     with pytest.raises(sqlminer.errors.OutOfTime), wh._engine.deadline(0.3):
         wh.train(endless, "y")
     assert run("SELECT count(*) FROM duckdb_tables()") == [(0,)]
+
+
+def test_a_database_that_sorts_backwards_is_refused(wh):
+    wh.sql("SET default_order = 'desc'")
+    with pytest.raises(sqlminer.SqlminerError, match="RESET default_order"):
+        wh.train(ROWS, "y")
+    wh.sql("RESET default_order")
+    assert wh.train(ROWS, "y").training.accuracy == 1
+
+
+@pytest.mark.parametrize(
+    ("type_name", "value"),
+    [
+        ("HUGEINT", -(2**100) - 1),
+        ("UHUGEINT", 2**127 + 1),
+        ("DECIMAL(18, 0)", 2**53 + 1),
+        ("DECIMAL(38, 2)", Decimal("12345678901234567.89")),
+        ("DECIMAL(38, 2)", 1.25),
+    ],
+)
+def test_a_wide_number_is_fetched_as_a_float_only_if_that_holds_it(wh, type_name, value):
+    rows = f"SELECT 40 AS x, unnest([CAST('{value}' AS {type_name}), NULL]) AS id"
+    scored = wh.train(ROWS, "y", max_depth=1).predict(rows)
+    assert scored.id.tolist()[0] == value
+    assert type(scored.id.tolist()[0]) is type(value)
+    assert scored.id.isna().tolist() == [False, True]
+    assert scored.prediction.all()

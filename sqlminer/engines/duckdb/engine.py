@@ -7,15 +7,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import duckdb
 
 from sqlminer.engines.duckdb.failures import explain_failure
+from sqlminer.engines.duckdb.frames import fetch_frame
 from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Rows, Table, Trace
 from sqlminer.engines.relations import TEMPORARY, ListedRelations, Relation, Relations
+from sqlminer.errors import EngineError
 from sqlminer.sql.dialects import DUCKDB
 from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
@@ -49,11 +52,19 @@ class DuckDBEngine(Engine):
         super().__init__(connection, trace, show_progress)
 
     def frame(self, query: Expr, *, in_order: bool = False) -> pd.DataFrame:
-        with self._setting("preserve_insertion_order", True) if in_order else nullcontext():
+        if not in_order:
             return super().frame(query)
+        with self._setting("preserve_insertion_order", True):
+            return self._execute(query, partial(fetch_frame, self.connection), lambda f: f.size)
 
     @contextmanager
     def working(self) -> Iterator[None]:
+        # It holds for every connection to the database, so it is not ours to change for a while.
+        if self.row(render("get_setting", name="default_order"))[0].upper().startswith("DESC"):
+            raise EngineError(
+                "default_order is DESC in this database, which reverses the sorts that sqlminer "
+                "relies on. Run RESET default_order first."
+            )
         with ExitStack() as settings:
             if self.progress.enabled:
                 settings.enter_context(self._setting("enable_progress_bar", True))
