@@ -21,6 +21,7 @@ from sqlminer.sql.expressions import Expr, qualified, to_text
 from sqlminer.sql.templates import render
 
 SCHEMA = "sqlminer"
+_KEYS = {"history": ("name", "step"), "objects": ("object_schema", "object_name", "kind")}
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,17 @@ class Catalog:
             raise CatalogError(f"There is no model named {name!r}. {suggest(str(name), live)}")
         return live[name]
 
+    def require_stored(self, entry: Entry) -> None:
+        """A handle may outlive its model, and another model may take the name."""
+        if entry.name is None:
+            return
+        stored = self.load(entry.name, entry.version).trained
+        if encode(stored) != encode(decode(entry.name, FORMAT_VERSION, encode(entry.trained))):
+            raise CatalogError(
+                f"The model {entry.name!r} was dropped, and version {entry.version} is now another "
+                "model. Open it again by its name."
+            )
+
     def newest(self, name: str) -> int:
         self.require(name)
         return int(self._engine.row(self._render("next_version", name=name))[0]) - 1
@@ -162,6 +174,7 @@ class Catalog:
         self._prepare()
         for trained in self._readable(name):
             drop_reference_rows(self._engine, trained)
+        self._allow_changes("history", "objects")
         self._engine.run_all(self._render("remove", name=name))
 
     def reference_tables(self, name: str) -> list[str]:
@@ -176,11 +189,16 @@ class Catalog:
 
     def _record(self, entry: Entry, kind: str, schema: str, name: str, recipe: str | None) -> None:
         place = {"object_schema": schema, "object_name": name}
+        self._allow_changes("objects")
         self._engine.run_all(
             self._render(
                 "record_object", entry=entry, name=entry.name, kind=kind, recipe=recipe, **place
             )
         )
+
+    def _allow_changes(self, *tables: str) -> None:
+        for table in tables:
+            self._engine.allow_changes(self.in_schema(table), _KEYS[table])
 
     def _prepare(self) -> None:
         """Creates the tables, or brings those of format 1 up to date."""

@@ -8,25 +8,25 @@ import json
 import os
 from collections.abc import Sequence
 
-from sqlminer.catalog.store import Entry
+from sqlminer.catalog.store import Catalog, Entry
 from sqlminer.data.files import is_file_name
 from sqlminer.data.sources import Source
 from sqlminer.deploy.batches import fitted_to, without_enums
 from sqlminer.deploy.macros import query_as_text
 from sqlminer.deploy.objects import check_replaceable, model_maker, publish
 from sqlminer.deploy.queries import Layout, describe, kept_columns, scoring_query
+from sqlminer.deploy.row_hashes import row_hash
 from sqlminer.deploy.writing import recover, write_object
 from sqlminer.engines.relations import TEMPORARY, Relation
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import CatalogError, DataError, OptionError
 from sqlminer.models.conditions import printable
-from sqlminer.models.predictor import check_job
+from sqlminer.models.neighbours import Neighbours
+from sqlminer.models.predictor import Predictor, check_job
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import POSTGRES
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import split_name
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, in_utc
 
 _BAD_KEYS_SHOWN = 5
 _REBUILD = (
@@ -56,9 +56,8 @@ class KeyedScoring:
         # Not only the features that this version tests, so that a promotion changes no hash.
         features = (source.find(feature.column) for feature in entry.trained.predictor.features)
         self._features = {column.name for column in features if column}
-        self._watched = [*map(sql.column, sorted({*kept, *self._features}))]
+        self._watched = sorted({*kept, *self._features})
         self._keys = [*map(sql.column, self._key)]
-        self._row_hash = render("deploy/row_hash", columns=self._hashed())
         self._ending = ", by key " + json.dumps(sorted(self._key), ensure_ascii=False)
         self._maker = model_maker(entry, self._ending)
 
@@ -93,8 +92,10 @@ class KeyedScoring:
 
     def _update(self, table: Relation, scored: Expr, pending: Expr) -> None:
         engine, name, comment = self._engine, table.full_name, self._maker.comment
+        Catalog(engine).require_stored(self._entry)
         names = self._fitting(table, scored)
         if engine.has_transactions:
+            engine.allow_changes(name, self._key)
             engine.run(self._merge(name, scored, names))
             engine.run(render("comment", view=False, name=name, comment=comment))
             return
@@ -107,6 +108,7 @@ class KeyedScoring:
         self._engine.require_embedded("A job as plain SQL", "Run score with only_new from cron.")
         if self._entry.name is None:
             raise OptionError("A job as plain SQL is for a stored model. Train it with name=.")
+        Catalog(self._engine).require_stored(self._entry)
         if any(each.is_temporary for each in self._read()):
             raise CatalogError(
                 "The script would read a DataFrame or a temporary table, which another connection "
@@ -135,22 +137,19 @@ class KeyedScoring:
             unscored=self._unscored(table),
             merge=self._merge(table, scored, [column.name for column in columns]),
             comment=self._maker.comment,
+            most_rows=_most_rows(self._entry.trained.predictor),
         )
         return sql.to_text(job)
 
-    def _hashed(self) -> list[Expr]:
-        """PostgreSQL hashes the values' text, which for an instant depends on the time zone."""
-        if self._engine.dialect is not POSTGRES:
-            return self._watched
-        instants = [sql.column(c.name) for c in self._source.columns if c.kind is Kind.INSTANT]
-        return [in_utc(column) if column in instants else column for column in self._watched]
+    def _row_hash(self) -> Expr:
+        return row_hash([self._source.column(name, "to be scored") for name in self._watched])
 
     def _scored(self, rows: Expr) -> Expr:
         version = sql.number(self._entry.version) if self._entry.version else sql.null()
         stamps = {
             "model_version": sql.cast(version, "INTEGER"),
             "scored_at": render("utc_now"),
-            "row_hash": self._row_hash,
+            "row_hash": self._row_hash(),
         }
         return scoring_query(
             self._space, self._entry, self._source, self._layout, rows=rows, stamps=stamps
@@ -160,8 +159,8 @@ class KeyedScoring:
         return render(
             "deploy/unscored",
             rows=self._source.query,
-            columns=self._watched,
-            row_hash=self._row_hash,
+            columns=[*map(sql.column, self._watched)],
+            row_hash=self._row_hash(),
             stamp=sql.column(self._stamp),
             table=table,
             keys=self._keys,
@@ -225,6 +224,13 @@ class KeyedScoring:
             f"The key {', '.join(self._key)} is NULL or on several rows of {self._source.label}: "
             f"{'; '.join(examples)}. Nothing was scored. Fix those rows, or add a column to the key."
         )
+
+
+def _most_rows(predictor: Predictor) -> int | None:
+    """In one job."""
+    if not isinstance(predictor, Neighbours):
+        return None
+    return int(min(predictor.max_comparisons / predictor.comparisons, 1e18))
 
 
 def _key_columns(source: Source, key: Sequence[str] | str) -> list[str]:

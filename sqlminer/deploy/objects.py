@@ -60,8 +60,7 @@ def publish(
     """Makes `query` a table or, given its recipe, a view, and records it. Returns the rows written."""
     maker, view = maker or model_maker(entry), recipe is not None
     with engine.transaction():
-        if entry.name is not None:
-            Catalog(engine).require(entry.name)  # the handle may have outlived the model
+        Catalog(engine).require_stored(entry)
         written = publish_as(engine, maker, name, query, source, view=view, replace=replace)
         created = engine.relations().find(split_name(name))
         if created and created.in_current_database:  # a transaction can write to only one

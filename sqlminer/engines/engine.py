@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -88,7 +88,7 @@ class Engine(ABC):
         return self._execute(query, self._fetch_arrays, lambda found: sum(map(len, found.values())))
 
     def frame(self, query: Expr, *, in_order: bool = False) -> pd.DataFrame:
-        """`in_order` keeps the order of the source's rows, where the engine has one."""
+        """`in_order` is for a source's rows: it keeps their order, if they have one, and digits."""
         return self._execute(query, self._fetch_frame, lambda frame: int(frame.size))
 
     def require_embedded(self, feature: str, way_out: str) -> None:
@@ -98,6 +98,9 @@ class Engine(ABC):
     def may_write_in(self, schema: str) -> bool:
         """Whether this user has the privilege to, making the schema if need be."""
         return True
+
+    def allow_changes(self, table: Expr, key: Sequence[str]) -> None:  # noqa: B027
+        """Comes before an UPDATE or a DELETE of a lasting table, whose rows differ in `key`."""
 
     def vet(self, statement: str) -> None:  # noqa: B027
         """Refuses a user's statement that the connection forbids, where the engine would not."""

@@ -147,6 +147,12 @@ def as_compared(value: Expr, type_name: str) -> Expr:
     return sql.formed(form, value) if form else value
 
 
+def by_code_point(value: Expr, type_name: str) -> Expr:
+    """Sheds a collation in DuckDB, at no cost. For the other engines, `as_compared` does."""
+    is_collated = active() is DUCKDB and kind_of(type_name) is Kind.TEXT
+    return sql.formed("({0} COLLATE C)", value) if is_collated else value
+
+
 def as_text(value: Expr, type_name: str) -> Expr:
     """The text that `literal` reads back, whatever the connection's time zone."""
     if kind_of(type_name) is Kind.INSTANT:

@@ -140,3 +140,51 @@ def test_after_any_changes_the_table_holds_each_keys_latest_score(nights):
             assert model.score("t", "scores", key="id", only_new=True) == changed
         expected = model.predict("FROM latest ORDER BY id")
         assert wh.sql(f"SELECT * {STAMPS} FROM scores ORDER BY id").equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "before", "after"),
+    [
+        ("HUGEINT", "0", "-1"),
+        ("DECIMAL(38, 2)", "0", "-0.01"),
+        ("INTEGER[]", "[]", "NULL"),
+        ("STRUCT(a INTEGER)", "{'a': NULL}", "NULL"),
+        ("VARCHAR COLLATE NOCASE", "'a'", "'A'"),
+    ],
+)
+def test_a_change_that_duckdbs_hash_misses_is_scored(run, model, type_name, before, after):
+    run(f"ALTER TABLE events ADD COLUMN note {type_name}; UPDATE events SET note = {before}")
+    model.score("events", "scores", key="id")
+    run(f"UPDATE events SET note = {after} WHERE id = 7")
+    assert [model.score("events", "scores", key="id", only_new=True) for _ in "12"] == [1, 0]
+
+
+def test_ordinary_types_keep_the_hash_that_existing_tables_hold(run, model):
+    model.score("events", "scores", key="id", keep=[])
+    same = "row_hash = hash(colour, id, x, z) >> 1"
+    assert run(f"SELECT bool_and({same}) FROM scores JOIN events USING (id)") == [(True,)]
+
+
+def test_a_knn_job_that_has_grown_too_large_is_refused(wh, run, events, nightly):
+    options = {"features": ["x", "z"], "k": 3, "max_comparisons": 1e6}
+    model = wh.train("FROM events LIMIT 100", "y", "knn", name="near", **options)
+    nightly(model)
+    events(2000, 12_001)
+    with pytest.raises((sqlminer.SqlminerError, duckdb.Error), match=r"10,?001 rows"):
+        nightly(model)
+    assert run("SELECT count(*) FROM scores") == [(2000,)]
+
+
+def test_a_handle_does_not_write_for_another_model_of_its_name(wh, model, events):
+    model.score("events", "scores", key="id")
+    wh.drop_model("m")
+    wh.train("events", "y", name="m", features=["x"], max_depth=1)
+    events(2000, 2001)
+    for write in (
+        lambda: model.create_view("events", "v"),
+        lambda: model.score("events", "other"),
+        lambda: model.score("events", "scores", key="id", only_new=True),
+        lambda: model.nightly_sql("events", "scores", key="id"),
+    ):
+        with refused(wh, "is now another model"):
+            write()

@@ -66,3 +66,26 @@ def test_padded_text_scores_the_same_elsewhere(wh):
     other.execute("CREATE TABLE padded (c, y)")
     other.executemany("INSERT INTO padded VALUES (?, ?)", [("ab   ", True), ("c    ", False)])
     assert [row[:2] for row in other.execute(query)] == [(1, 1), (0, 0)]
+
+
+@pytest.mark.parametrize("is_published_first", [True, False])
+def test_tables_under_logical_replication_can_be_changed(
+    wh, postgres, database, is_published_first
+):
+    def publish_all():
+        with psycopg.connect(postgres.admin_url, dbname=database, autocommit=True) as admin:
+            admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+
+    if is_published_first:
+        publish_all()
+    model = wh.train("t", "y", name="m")
+    model.create_view("t", "v")
+    model.score("SELECT 1 AS id, 'ab' AS c", "scores", key="id")
+    if not is_published_first:
+        publish_all()
+    for value in ("c", "d"):
+        assert (
+            model.score(f"SELECT 1 AS id, '{value}' AS c", "scores", key="id", only_new=True) == 1
+        )
+    assert wh.sql("SELECT c FROM scores").c.tolist() == ["d"]
+    assert wh.drop_model("m") == ["v"]

@@ -8,7 +8,7 @@ not create tables in its schema gets temporary ones.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -98,6 +98,11 @@ class PostgresEngine(Engine):
 
     def may_write_in(self, schema: str) -> bool:
         return bool(self.row(render("may_write_in", schema=schema))[0])
+
+    def allow_changes(self, table: Expr, key: Sequence[str]) -> None:
+        """Logical replication refuses them without a primary key, which is otherwise only a cost."""
+        if self.row(render("lacks_replica_identity", name=to_text(table)))[0]:
+            self.run(render("add_primary_key", table=table, key=[*map(qualified, key)]))
 
     def vet(self, statement: str) -> None:
         if re.match(r"\s*copy\b.*\b(from\s+stdin|to\s+stdout)\b", statement, re.I | re.S):
