@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.model import Model
 from sqlminer.api.segmenter import Segmenter, SegmenterCalls
@@ -141,11 +143,12 @@ class VersionCalls(SegmenterCalls):
             catalog.check_can_store(name)
             target = live.trained.predictor.target
             source, metric = retraining.source_of(live, source), metric_for(metric, target)
-            recipe = retraining.options_of(live, options, new_rows)
+            recipe, before = retraining.options_of(live, options, new_rows)
             obstacle = retraining.why_no_fair_test(live, recipe, new_rows is not None)
             if promote and obstacle:
                 raise OptionError(obstacle)
             trained = self._fit(space, source, target.expression, live.trained.algorithm, recipe)
+            trained = msgspec.structs.replace(trained, before_new_rows=before)
             models = Model(self._engine, Entry(trained)), Model(self._engine, live)
             result = Retraining(*models, metric, not_compared=obstacle)
             if obstacle is None:

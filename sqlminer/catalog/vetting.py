@@ -72,6 +72,7 @@ def without_code(trained: Trained) -> Trained:
     expressions = {
         "target": trained.predictor.target.expression,
         "holdout": trained.options.get("holdout"),
+        "earlier holdout": (trained.before_new_rows or {}).get("holdout"),
     }
     for role, text in expressions.items():
         if isinstance(text, str) and not is_plain_expression(text):

@@ -1,6 +1,6 @@
 """Parts rows into a holdout or into folds. Rows of one group are never parted."""
 
-from sqlminer.data.draws import SMALL_TABLE_ROWS, shuffled
+from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.labelled import Labelled
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -8,6 +8,7 @@ from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
+from sqlminer.sql.types import as_compared, one_of_group
 
 
 def hold_out_condition(engine: Engine, rows: Labelled, asked: object) -> tuple[Labelled, Labelled]:
@@ -57,8 +58,15 @@ def with_folds(
     return rows.with_query(query), folds or count
 
 
+def group_place(group: Expr, seed: int) -> Expr:
+    """Sorting by this shuffles groups. MD5, since every engine and every release agrees on it."""
+    named = sql.call("concat", sql.text(f"{seed} "), group)
+    text = sql.case([(sql.is_null(group), sql.text(str(seed)))], named)
+    return as_compared(sql.call("md5", text), "VARCHAR")
+
+
 def _deal_groups(space: Workspace, rows: Expr, seed: int, **how: object) -> Expr:
-    shuffle = shuffled([sql.column("g")], seed)
+    shuffle = group_place(one_of_group(sql.column("g"), "VARCHAR"), seed)
     return space.store(render("deal_groups", rows=rows, shuffle=shuffle, **how))
 
 

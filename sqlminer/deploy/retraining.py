@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import Source, SourceLike
 from sqlminer.deploy.queries import open_for_scoring
 from sqlminer.engines.workspace import Workspace
-from sqlminer.errors import CatalogError, OptionError
+from sqlminer.errors import CatalogError, OptionError, SqlminerWarning
 from sqlminer.learners.fitted import NOT_KEPT, Trained
 from sqlminer.learners.holdouts import is_repeatable, never_trained_on
 from sqlminer.learners.options import parse_options
@@ -22,6 +23,8 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import parse_expression
 from sqlminer.sql.templates import render
+
+_DISPLACED = ("holdout", "group", "exclude")
 
 
 def source_of(live: Entry, given: SourceLike | None) -> SourceLike:
@@ -35,31 +38,54 @@ def source_of(live: Entry, given: SourceLike | None) -> SourceLike:
 
 def options_of(
     live: Entry, changes: Mapping[str, object], new_rows: str | None
-) -> dict[str, object]:
-    """A change of None puts an option back to its default."""
+) -> tuple[dict[str, object], dict[str, object] | None]:
+    """The options, and those that `new_rows` took the place of. A change of None resets one."""
     if fixed := sorted({"target", "algorithm"} & set(changes)):
         raise OptionError(f"retrain keeps the {fixed[0]}. To change it, train under this name.")
-    options = {"task": live.trained.predictor.target.task} | live.trained.options | dict(changes)
+    trained = live.trained
+    restored = {n: v for n, v in (trained.before_new_rows or {}).items() if n in _DISPLACED}
+    options = {"task": trained.predictor.target.task} | trained.options | restored | dict(changes)
     if isinstance(validation := options.get("validation"), str) and validation == NOT_KEPT:
         raise CatalogError(
             f"Version {live.version} of {live.name!r} does not keep its validation rows. "
             "Give the option validation again."
         )
-    if new_rows is not None:
-        if not isinstance(new_rows, str) or "holdout" in changes:
-            raise OptionError("new_rows is an SQL condition, and takes the place of holdout.")
-        shared = _data_options(options)
-        options |= {"holdout": new_rows, "group": None}
-        if shared.group:
-            options["exclude"] = [*shared.exclude, shared.group]
-    return options
+    shared = _data_options(options)
+    if restored and new_rows is None and "holdout" not in changes and not is_repeatable(shared):
+        new_rows = _earlier_new_rows(trained)
+    if new_rows is None:
+        return options, None
+    if not isinstance(new_rows, str) or "holdout" in changes:
+        raise OptionError("new_rows is an SQL condition, and takes the place of holdout.")
+    before = {name: getattr(shared, name) for name in _DISPLACED}
+    options |= {"holdout": new_rows, "group": None}
+    if shared.group:
+        options["exclude"] = [*shared.exclude, shared.group]
+    return options, before
+
+
+def _earlier_new_rows(trained: Trained) -> str:
+    """With no holdout of its own to go back to, a recipe has only this for a fair test."""
+    condition = str(trained.options.get("holdout"))
+    warnings.warn(
+        f"The rows where {condition} are still held out, by an earlier new_rows, and are never "
+        "trained on. Move new_rows forward, or pass holdout=None.",
+        SqlminerWarning,
+        stacklevel=5,
+    )
+    return condition
 
 
 def why_no_fair_test(live: Entry, options: Mapping[str, object], has_new_rows: bool) -> str | None:
     """Known before any training."""
     own = _data_options(live.trained.options)
-    lost_groups = own.group and live.trained.first_group_held_out is None
-    if not has_new_rows and (lost_groups or not is_repeatable(own)):
+    lost_groups = own.group and own.holdout and live.trained.last_group_trained_on is None
+    if not has_new_rows and lost_groups:
+        return (
+            f"Version {live.version} does not keep which groups it trained on. Name rows that came "
+            "later with new_rows=, or compare the versions yourself and promote one."
+        )
+    if not has_new_rows and not is_repeatable(own):
         return (
             f"No rows are known that version {live.version} did not train on: that takes a holdout "
             "by key, group or condition. Name rows that came later with new_rows=, or compare "
@@ -90,7 +116,7 @@ def on_unseen_rows(
 
 
 def _unseen_by(source: Source, trained: Trained) -> Expr:
-    unseen = never_trained_on(source, _data_options(trained.options), trained.first_group_held_out)
+    unseen = never_trained_on(source, _data_options(trained.options), trained.last_group_trained_on)
     assert unseen is not None, "why_no_fair_test has passed it"
     return unseen
 

@@ -81,7 +81,9 @@ class Trained(Struct, frozen=True, kw_only=True):
     leaderboard: tuple[Standing, ...] = ()
     origin: str | None = None
     """The source in full, if it can be read again. `source` is only its label."""
-    first_group_held_out: int | None = None
+    last_group_trained_on: str | None = None
+    before_new_rows: dict[str, Any] | None = None
+    """The options that `new_rows` took the place of, if this version was retrained with it."""
     reference: Reference | None = None
 
     @property

@@ -6,15 +6,16 @@ A plain share is dealt by each row's rank and values, which change as a table gr
 import re
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import shuffled
 from sqlminer.data.labelled import identifying
 from sqlminer.data.options import DataOptions
+from sqlminer.data.resampling import group_place
 from sqlminer.data.sources import Source
 from sqlminer.engines.engine import Engine
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import parse_expression
 from sqlminer.sql.templates import render
+from sqlminer.sql.types import as_compared, by_code_point
 
 _HEX_DIGITS = 8
 _RANDOM = re.compile(r"\b(rand(om)?|gen_random_uuid|uuid(v\d)?|nextval)\W*\(", re.I)
@@ -37,21 +38,25 @@ def key_condition(source: Source, options: DataOptions) -> Expr | None:
     return sql.greater(sql.text(limit), sql.call("md5", sql.call("concat", *parts)))
 
 
-def first_group_held_out(engine: Engine, data: Dataset) -> int | None:
-    """No group from this place on in the shuffle was trained on."""
+def last_group_trained_on(engine: Engine, data: Dataset) -> str | None:
+    """Its place in the shuffle."""
     if data.holdout is None or not data.options.group:
         return None
-    first = sql.call("min", shuffled([sql.column("g")], data.options.seed))
-    return int(engine.row(render("select", columns=first, query=data.holdout.query))[0])
+    group = sql.column("g")
+    shape = {
+        "group": by_code_point(as_compared(group, "VARCHAR"), "VARCHAR"),
+        "place": group_place(group, data.options.seed),
+    }
+    return str(engine.row(render("last_group", rows=data.training.query, **shape))[0])
 
 
-def never_trained_on(source: Source, options: DataOptions, first_group: int | None) -> Expr | None:
+def never_trained_on(source: Source, options: DataOptions, last_group: str | None) -> Expr | None:
     """True only on rows that a model with these options has not seen, whenever they came."""
     if not is_repeatable(options):
         return None
     if isinstance(options.holdout, str):
         return parse_expression(options.holdout, "holdout").sql
-    if options.group and first_group is not None:
+    if options.group and last_group is not None:
         group = identifying(source.column(options.group, "the group"))
-        return sql.at_most(sql.number(first_group), shuffled([group], options.seed))
+        return sql.greater(group_place(group, options.seed), sql.text(last_group))
     return key_condition(source, options)

@@ -18,7 +18,7 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import SqlminerWarning
 from sqlminer.learners.availability import check_available
 from sqlminer.learners.fitted import NOT_KEPT, Fit, Trained
-from sqlminer.learners.holdouts import first_group_held_out, key_condition
+from sqlminer.learners.holdouts import key_condition, last_group_trained_on
 from sqlminer.learners.judging import scored_as
 from sqlminer.learners.options import parse_options
 from sqlminer.learners.reference_counts import count_reference
@@ -85,7 +85,7 @@ def train(
         pruning_path=tuple(fit.path),
         leaderboard=fit.leaderboard,
         origin=opened.label if opened.relation else _origin(source),
-        first_group_held_out=first_group_held_out(space.engine, data),
+        last_group_trained_on=last_group_trained_on(space.engine, data),
         reference=count_reference(space, data, fit, scored),
     )
     return copy_reference_rows(space.engine, trained, TEMPORARY)

@@ -151,3 +151,16 @@ def test_the_command_line_takes_a_url_and_reads_without_writing(server, shop, st
 def test_drift_measures_a_truth_value_that_was_regressed(site, shop):
     model = site.wh.train(shop, "member", task="regression", features=["age"], max_depth=1)
     assert model.drift(shop).to_dict()["periods"][0]["actual"] == pytest.approx(1 / 3)
+
+
+def test_a_holdout_of_groups_takes_duckdbs_rows(site, shop):
+    options = {
+        "features": ["age"],
+        "max_depth": 1,
+        "prune": "none",
+        "holdout": 0.3,
+        "group": "store",
+    }
+    here, twin = (wh.train(shop, "amount", **options) for wh in (site.wh, site.home))
+    assert here.holdout.rows == twin.holdout.rows
+    assert here.holdout.rmse == pytest.approx(twin.holdout.rmse)

@@ -1,5 +1,8 @@
+from hashlib import md5
+
 import pytest
 
+from sqlminer.errors import SqlminerWarning
 from tests.agreement import refused
 
 FEATURES = ["x", "z", "colour"]
@@ -112,3 +115,37 @@ def test_a_file_is_found_from_another_folder(wh, train, run, tmp_path, monkeypat
     train(source)
     monkeypatch.chdir("..")
     assert wh.retrain("m").model.rows == 2000
+
+
+def test_held_out_groups_are_those_with_the_highest_md5(wh, train):
+    model = train(holdout=0.25, group="week", seed=3)
+    last = max(range(4), key=lambda week: md5(f"3 {week}".encode()).hexdigest())
+    expected = model.evaluate(f"FROM events WHERE week = {last}")
+    assert (model.holdout.rows, model.holdout.brier) == (500, pytest.approx(expected.brier))
+    assert wh.retrain("m").old.brier == pytest.approx(expected.brier)
+
+
+def test_a_version_that_kept_its_groups_as_an_engines_hash_is_not_judged_by_them(wh, train, run):
+    train(holdout=0.25, group="customer")
+    run("""UPDATE sqlminer.models SET model = regexp_replace(model,
+        '"last_group_trained_on":"[0-9a-f]+"', '"first_group_held_out":13787848793156543929')""")
+    assert "does not keep which groups" in wh.retrain("m").not_compared
+
+
+def test_the_recipes_own_holdout_comes_back_after_new_rows(wh, train, events):
+    train(holdout=0.25, group="customer")
+    events(2000, 3000)
+    wh.promote("m", wh.retrain("m", new_rows="week >= 4").model.version)
+    events(3000, 6000)
+    result = wh.retrain("m")
+    assert result.model.rows == pytest.approx(4500, abs=60)
+    assert result.new.rows == pytest.approx(1000, abs=60)
+
+
+def test_new_rows_that_have_to_stay_held_out_are_warned_of(wh, train, events):
+    train()
+    events(2000, 3000)
+    wh.promote("m", wh.retrain("m", new_rows="week >= 4").model.version)
+    with pytest.warns(SqlminerWarning, match="week >= 4 are still held out"):
+        assert wh.retrain("m").new.rows == 1000
+    assert wh.retrain("m", holdout=None).model.rows == 3000
