@@ -18,7 +18,6 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, Dialect, dialect_named, using
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.limits import check_size
-from sqlminer.sql.types import as_compared
 
 
 class ModelExports(Handle):
@@ -66,7 +65,7 @@ class ModelExports(Handle):
         """One output as a bare expression over the training columns."""
         with using(self._dialect(dialect)):
             inputs = {
-                feature.column: as_compared(sql.column(feature.column), feature.column_type)
+                feature.column: feature.compared(sql.column(feature.column))
                 for feature in self._tree.used_features
             }
             expression = bare_expression(self._tree, inputs, output)

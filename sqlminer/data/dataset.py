@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlminer.data import target as targets
+from sqlminer.data.collations import feature_inputs
 from sqlminer.data.draws import SMALL_TABLE_ROWS, is_small, with_draws
 from sqlminer.data.features import Feature, features_of
 from sqlminer.data.labelled import Census, Labelled, checked_census, label_rows, number_range
 from sqlminer.data.options import DataOptions
 from sqlminer.data.printing import respelled
 from sqlminer.data.resampling import hold_out_condition, hold_out_share
-from sqlminer.data.roles import Roles, assign_roles, comparable
+from sqlminer.data.roles import Roles, assign_roles
 from sqlminer.data.sources import Source, with_text_kept
 from sqlminer.data.spellings import check_spelling
 from sqlminer.data.survey import take_survey
@@ -161,9 +162,7 @@ def narrowed(engine: Engine, data: Dataset, rows: Labelled, options: DataOptions
 
 def _read_once(space: Workspace, source: Source, roles: Roles) -> Labelled:
     """Training scans its rows a few times, so joins, CSV and random() are run into a table."""
-    values = {
-        column.name: comparable(sql.column(column.name), column.type) for column in roles.candidates
-    }
+    values = feature_inputs(space.engine, source, roles)
     rows = label_rows(source, values, roles.target, roles.weight, roles.held_out, roles.group)
     if space.engine.is_cheap_to_repeat(rows.query):
         return rows

@@ -14,6 +14,8 @@ from sqlminer.sql.types import (
     NUMBERS,
     Column,
     Kind,
+    as_compared,
+    by_code_point,
     comparable_type,
     in_utc,
     is_missing,
@@ -28,6 +30,8 @@ class Feature(Struct, frozen=True, omit_defaults=True):
     column_type: str
     ordered: bool
     part: Part | None = None
+    ignores_collation: bool = False
+    """Text without it was trained, and so is scored, under its column's collation in DuckDB."""
 
     @property
     def name(self) -> str:
@@ -39,6 +43,11 @@ class Feature(Struct, frozen=True, omit_defaults=True):
         if self.part:
             return "DOUBLE" if self.part == "epoch" else "BIGINT"
         return comparable_type(self.column_type)
+
+    def compared(self, column: Expr) -> Expr:
+        """A source's column, made to compare as it did in training."""
+        value = as_compared(column, self.column_type)
+        return by_code_point(value, self.column_type) if self.ignores_collation else value
 
     def value(self, column: Expr) -> Expr:
         if self.part is None:
@@ -56,7 +65,8 @@ def features_of(columns: list[Column], categorical: Container[str]) -> list[Feat
     for column in columns:
         as_category = column.name in categorical or column.kind in (Kind.TEXT, Kind.BOOLEAN)
         seconds: Part | None = "epoch" if column.kind is Kind.INTERVAL else None
-        whole.append(Feature(column.name, column.type, not as_category, seconds))
+        is_text = column.kind is Kind.TEXT
+        whole.append(Feature(column.name, column.type, not as_category, seconds, is_text))
         if not as_category and column.kind not in NUMBERS:
             parts += [Feature(column.name, column.type, True, part) for part in _parts(column)]
     return whole + parts

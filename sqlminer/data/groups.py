@@ -13,7 +13,7 @@ from sqlminer.errors import DataError, OptionError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import as_text, is_missing, nan_as_null, one_of_group, position_in
+from sqlminer.sql.types import Kind, as_text, is_missing, nan_as_null, one_of_group, position_in
 
 MAX_GROUPS = 250
 
@@ -35,7 +35,9 @@ def find_groups(engine: Engine, data: Dataset, by: str) -> Groups:
     if column.name not in data.training.inputs:
         why = data.left_out.get(column.name, "the target, or not among the features")
         raise OptionError(f"by names {column.name!r}, which is {why}. Choose another column.")
-    feature = Feature(column.name, column.type, ordered=False)
+    feature = Feature(
+        column.name, column.type, ordered=False, ignores_collation=column.kind is Kind.TEXT
+    )
     names = count_groups(engine, feature, data.training)
     if len(names) > MAX_GROUPS:
         raise DataError(

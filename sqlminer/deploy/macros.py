@@ -13,7 +13,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.names import unused_prefix
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import NUMBERS, Kind, as_compared, comparable_type, kind_of
+from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of
 
 _ROWS = "sqlminer_macro_rows"
 
@@ -80,4 +80,4 @@ def _as_trained(feature: Feature) -> Expr:
         value = sql.case([(sql.negation(sql.call("isnan", value)), value)])
         if kind is not Kind.FLOAT:
             return value  # a cast would round
-    return as_compared(sql.cast(value, comparable_type(feature.column_type)), feature.column_type)
+    return feature.compared(sql.cast(value, comparable_type(feature.column_type)))

@@ -14,7 +14,6 @@ from sqlminer.sql.templates import render
 from sqlminer.sql.types import (
     NUMBERS,
     Kind,
-    as_compared,
     comparable_type,
     converted,
     kind_of,
@@ -30,10 +29,12 @@ def expected_types(features: Iterable[Feature], target: Target) -> dict[str, str
 
 def bind(engine: Engine, source: Source, features: Iterable[Feature]) -> dict[str, Expr]:
     inputs = {}
-    for name, trained in {feature.column: feature.column_type for feature in features}.items():
+    for name, feature in {feature.column: feature for feature in features}.items():
         found = source.column(name, "the model needs it")
-        value = as_trained(engine, source, sql.column(found.name), found.type, name, trained)
-        inputs[name] = as_compared(value, trained)
+        value = as_trained(
+            engine, source, sql.column(found.name), found.type, name, feature.column_type
+        )
+        inputs[name] = feature.compared(value)
     return inputs
 
 

@@ -6,12 +6,12 @@ threads. A sentence's cost is the sum of the weights of its words, pairs and tri
 
 import msgspec
 
+from sqlminer.engines.relations import TEMPORARY
 from sqlminer.sql.expressions import Expr, qualified
 
 WEIGHT_SCALE = 1000
 LONGEST_UNKNOWN = 4
 """In units: a character, a number or a run of Latin letters."""
-TEMPORARY_SCHEMA = ("temp", "main")
 TEMPORARY_STEM = "sqlminer_segmenter_"
 GRAMS = ("words", "pairs", "triples")
 
@@ -39,7 +39,7 @@ class WordModel(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_temporary(self) -> bool:
         """An unnamed model's tables go with the connection."""
-        return self.schema == TEMPORARY_SCHEMA
+        return self.schema == TEMPORARY
 
     @property
     def tables(self) -> dict[str, Expr]:

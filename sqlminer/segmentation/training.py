@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from sqlminer.data.sources import Source
+from sqlminer.engines.relations import TEMPORARY
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
 from sqlminer.segmentation import units
 from sqlminer.segmentation.model import (
     GRAMS,
     LONGEST_UNKNOWN,
-    TEMPORARY_SCHEMA,
     TEMPORARY_STEM,
     WEIGHT_SCALE,
     WordModel,
@@ -52,7 +52,7 @@ class Home:
 
 
 def temporary_home() -> Home:
-    return Home(None, None, TEMPORARY_SCHEMA, TEMPORARY_STEM + uuid4().hex[:12])
+    return Home(None, None, TEMPORARY, TEMPORARY_STEM + uuid4().hex[:12])
 
 
 def count_grams(space: Workspace, source: Source, column: str, order: int) -> Counts:
@@ -79,11 +79,11 @@ def write_model(space: Workspace, counts: Counts, home: Home) -> WordModel:
     """Creates the model's tables, all or none."""
     engine = space.engine
     tables = table_names(home.schema, home.stem, counts.order)
-    create = "create_scratch" if home.schema == TEMPORARY_SCHEMA else "segmentation/create_table"
+    create = "create_scratch" if home.schema == TEMPORARY else "publish"
 
     def write(part: str, template: str, **values: object) -> None:
         query = _render(template, tables=tables, scale=WEIGHT_SCALE, **values)
-        engine.run(render(create, table=tables[part], query=query))
+        engine.run(render(create, table=tables[part], name=tables[part], view=False, query=query))
 
     smoothing = {"counts": counts.table, "order": counts.order, "discount": DISCOUNT}
     with engine.transaction():

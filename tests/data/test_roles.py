@@ -1,5 +1,9 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
+import sqlminer
 from tests.agreement import refused
 
 
@@ -177,3 +181,61 @@ def test_too_many_columns_and_vanishing_weights_are_refused(wh):
         wh.train(f"SELECT {columns}, true AS y", "y")
     with refused(wh, "Every weight in 'w' is below"):
         wh.train("SELECT i AS x, i / 3 AS y, 1e-200 AS w FROM range(60) r(i)", "y", weight="w")
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "naive_bayes"}, {"by": "s"}], ids=str)
+def test_a_caseless_column_scores_the_same_here_and_in_an_export(wh, run, options):
+    run("CREATE TABLE t (id INT, s VARCHAR COLLATE NOCASE, x INT, y BOOLEAN)")
+    run("""INSERT INTO t SELECT i, ['yes', 'Yes', 'no', 'No'][i % 4 + 1], i % 3, i % 4 < 2
+        FROM range(400) r(i)""")
+    model = wh.train("t", "y", exclude="id", **options)
+    with closing(sqlite3.connect(":memory:")) as other:
+        other.execute("CREATE TABLE t (id, s COLLATE NOCASE, x)")
+        other.executemany("INSERT INTO t VALUES (?, ?, ?)", run("SELECT id, s, x FROM t"))
+        exported = other.execute(model.to_sql("t", "sqlite", keep="id")).fetchall()
+    labels = [i % 4 < 2 for i in range(400)]
+    assert [bool(row[1]) for row in exported] == model.predict("t").prediction.tolist() == labels
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "naive_bayes", "logistic_regression", "gbdt"])
+def test_no_collation_changes_what_a_published_model_predicts(wh, run, algorithm):
+    run("CREATE TABLE t AS SELECT ['a', 'A'][i % 2 + 1] AS s, s = 'a' AS y FROM range(200) r(i)")
+    model = wh.train("t", "y", algorithm, name="m")
+    model.create_view("t", "v")
+    assert model.evaluate("SELECT s COLLATE NOCASE AS s, y FROM t").accuracy == 1
+    run("SET default_collation = 'nocase'")
+    for scores in ("v", "sqlminer.predict_m(t)"):
+        assert run(f"SELECT bool_and(prediction = y) FROM {scores}") == [(True,)]
+
+
+def test_a_model_that_was_trained_under_a_collation_is_still_scored_under_it(wh, run):
+    run("CREATE TABLE t AS SELECT ['a', 'b'][i % 2 + 1] AS s, s = 'a' AS y FROM range(200) r(i)")
+    wh.train("t", "y", name="m")
+    run("""UPDATE sqlminer.models SET model = replace(model, ',"ignores_collation":true', '')""")
+    assert wh.model("m").evaluate("SELECT upper(s) COLLATE NOCASE AS s, y FROM t").accuracy == 1
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "naive_bayes", "logistic_regression", "knn"])
+def test_the_classes_of_a_caseless_target_follow_its_collation(wh, run, algorithm):
+    run("""CREATE TABLE t AS SELECT ['a', 'A'][i % 2 + 1] AS s,
+        ['yes', 'no', 'YES', 'NO'][i % 4 + 1] COLLATE NOCASE AS y FROM range(80) r(i)""")
+    run("BEGIN")
+    model = wh.train("t", "y", algorithm, **{"validation": "t"} if algorithm == "cart" else {})
+    assert (model.classes, model.evaluate("t").accuracy) == (["NO", "YES"], 1)
+    assert model.drift("t").to_dict()["periods"][0]["rows"] == 80
+
+
+def test_a_caseless_group_is_not_parted(wh, run):
+    run("""CREATE TABLE t AS SELECT ['a', 'b'][i % 2 + 1] AS s, s = 'a' AS y,
+        ['p', 'P', 'q', 'Q', 'r', 'R'][i // 20 + 1] COLLATE NOCASE AS g FROM range(120) r(i)""")
+    assert wh.train("t", "y", holdout=0.45, group="g", name="m").holdout.rows == 40
+
+
+def test_plain_text_is_not_copied_to_shed_a_collation():
+    statements = []
+    with sqlminer.connect(trace=statements.append) as wh:
+        wh.sql(
+            "CREATE TABLE t AS SELECT ['a', 'b'][i % 2 + 1] AS s, upper(s) AS y FROM range(9) r(i)"
+        )
+        wh.train("t", "y")
+    assert not any('encode("s")' in statement.sql.lower() for statement in statements)

@@ -124,3 +124,16 @@ def test_a_wide_number_is_fetched_as_a_float_only_if_that_holds_it(wh, type_name
     assert type(scored.id.tolist()[0]) is type(value)
     assert scored.id.isna().tolist() == [False, True]
     assert scored.prediction.all()
+
+
+def test_views_read_the_same_in_a_database_that_sorts_backwards(wh, run):
+    run("""CREATE TABLE t AS SELECT i % 7 AS a, i % 5 AS b, a + b > 5 AS y, '我们研究生命' AS line
+        FROM range(70) r(i)""")
+    for algorithm in ("naive_bayes", "knn"):
+        model = wh.train("t", "y", algorithm, name=algorithm)
+        model.create_view("t", algorithm, explain=algorithm != "knn")
+    segmenter = wh.train_segmenter("SELECT '我们 研究 生命' AS s", column="s", name="zh")
+    segmenter.create_view("t", "line", "words")
+    before = [run(f"FROM {view}") for view in ("naive_bayes", "knn", "words")]
+    run("SET default_order = 'desc'")
+    assert [run(f"FROM {view}") for view in ("naive_bayes", "knn", "words")] == before
