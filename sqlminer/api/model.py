@@ -14,7 +14,7 @@ from sqlminer.api.evaluation import Evaluation
 from sqlminer.api.files import ModelFiles
 from sqlminer.api.handle import Keep
 from sqlminer.catalog.store import Entry, ViewRecipe
-from sqlminer.data.files import is_file_name
+from sqlminer.data.files import is_csv, is_file_name
 from sqlminer.data.options import Label
 from sqlminer.data.sources import Source, SourceLike
 from sqlminer.deploy.alarms import Limits
@@ -163,7 +163,7 @@ class Model(ModelDisplays, ModelFiles):
 
     def _fetch(self, source: SourceLike, layout: Layout) -> pd.DataFrame:
         with workspace(self._engine, "Scoring") as space:
-            opened = open_job(space, self._entry, source)
+            opened = open_job(space, self._entry, source, "distinct")
             query = scoring_query(space, self._entry, opened, layout)
             frame = self._engine.frame(query, in_order=True)  # order ties it to a DataFrame's index
         if isinstance(source, str | os.PathLike) or not self._engine.is_embedded:
@@ -194,11 +194,12 @@ class Model(ModelDisplays, ModelFiles):
                 opened = open_for_scoring(space, self._entry, source)
                 job = KeyedScoring(space, self._entry, opened, into, key, layout)
                 return (job.score_new if only_new else job.score_all)(replace=replace)
-            opened = open_job(space, self._entry, source)
+            name = os.fspath(into) if isinstance(into, os.PathLike) else require_text("into", into)
+            opened = open_job(space, self._entry, source, "text" if is_csv(name) else "distinct")
             query = scoring_query(space, self._entry, opened, layout)
-            if isinstance(into, os.PathLike) or is_file_name(require_text("into", into)):
-                return write_file(self._engine, os.fspath(into), query, opened, replace=replace)
-            return publish(self._engine, self._entry, into, query, opened, replace=replace)
+            if isinstance(into, os.PathLike) or is_file_name(name):
+                return write_file(self._engine, name, query, opened, replace=replace)
+            return publish(self._engine, self._entry, name, query, opened, replace=replace)
 
     def nightly_sql(
         self,
@@ -227,7 +228,7 @@ class Model(ModelDisplays, ModelFiles):
         explain: bool = False,
     ) -> None:
         with workspace(self._engine, "Creating the view") as space:
-            opened = open_for_scoring(space, self._entry, source).pinned()
+            opened = open_for_scoring(space, self._entry, source, "distinct").pinned()
             # Listed, so that a column added to the source later cannot shadow an output.
             kept = tuple(kept_columns(opened, keep))
             recipe = ViewRecipe(

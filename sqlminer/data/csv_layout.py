@@ -21,14 +21,37 @@ class Layout:
 
 
 def find_layout(engine: Engine, path: str) -> Layout:
-    rows = render("csv/read", path=path)
+    return _layout(engine, path, render("csv/read", path=path, padded=False))
+
+
+def untidy_layout(engine: Engine, path: str) -> Layout | None:
+    """For a file whose only faults are lines of spaces or mixed line ends. It is read more slowly."""
+    try:
+        rows = render("csv/read", path=path, padded=True, strict=not _mixes_line_ends(engine, path))
+        layout = _layout(engine, path, rows)
+        is_short = sql.is_null(sql.column(layout.names[-1]))
+        short = render("select", query=layout.rows, where=is_short)
+        return None if engine.rows(render("csv/head", rows=short, count=1)) else layout
+    except (DataError, EngineError):
+        return None
+
+
+def _mixes_line_ends(engine: Engine, path: str) -> bool:
+    try:
+        engine.run(render("csv/lines", path=path))
+    except EngineError:
+        return True
+    return False
+
+
+def _layout(engine: Engine, path: str, rows: Expr) -> Layout:
     try:
         names = [column.name for column in engine.columns(rows)]
     except EngineError as error:
         if "automatically detect" not in str(error):
             raise
         raise DataError(
-            f"{path} cannot be read as a table. The usual causes are two kinds of line end, a quote "
+            f"{path} cannot be read as a table. The usual causes are a quote "
             "that is never closed, and rows of uneven length. Save it again, or give a SELECT over "
             "read_csv(...) with its options as the source."
         ) from error

@@ -4,11 +4,13 @@ DuckDB's own detection reads 01/02/24 as the year 1, and rounds long identifiers
 """
 
 from collections.abc import Container, Mapping
+from itertools import compress
+from typing import Literal
 
-from sqlminer.data.csv_layout import Layout, find_layout
+from sqlminer.data.csv_layout import Layout, find_layout, untidy_layout
 from sqlminer.data.csv_spellings import FORMS, Spelling, local_spellings, plain_type
 from sqlminer.engines.engine import Engine
-from sqlminer.errors import DataError
+from sqlminer.errors import DataError, EngineError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
@@ -18,12 +20,19 @@ from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of
 _MISSING_MARKS = ["", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "None", "\\N", "?", "-"]
 
 
+Carried = Literal["text", "distinct"] | None
+"""What columns that scoring only carries keep: their text, or at least their differences."""
+
+
 def csv_query(
-    engine: Engine, path: str, expected: Mapping[str, str], as_written: Container[str] = ()
+    engine: Engine,
+    path: str,
+    expected: Mapping[str, str],
+    as_written: Container[str] = (),
+    carried: Carried = None,
 ) -> Expr:
     """`expected` are a model's types. Columns `as_written` are read by no local custom."""
-    layout = find_layout(engine, path)
-    forms = _forms(engine, layout)
+    layout, forms = _surveyed(engine, path)
     _check_no_totals(engine, path, layout, forms)
     known = {name.casefold(): comparable_type(type_name) for name, type_name in expected.items()}
     fits = _local_fits(engine, layout, [name for name in forms if _may_be_local(forms[name])])
@@ -34,12 +43,16 @@ def csv_query(
     if any("DOUBLE" in found for found in forms.values()):
         customs.add("decimal point")
 
+    unread = {name: found for name, found in forms.items() if name.casefold() not in known}
+    as_text = _merged_as_numbers(engine, layout, unread) if carried == "distinct" else []
     columns = []
     for name, found in forms.items():
         wanted, type_name = known.get(name.casefold()), plain_type(found)
         # The model knows better that 1 is a code, and what an empty column should hold.
         if wanted and (wanted == "VARCHAR" or not found):
             type_name = wanted
+        if name in as_text or (carried == "text" and name in unread):
+            type_name = "VARCHAR"
         value = _typed(name, type_name)
         # In scoring, a column that is only carried along keeps its text.
         is_read = wanted not in (None, "VARCHAR") if known else name not in as_written
@@ -53,6 +66,24 @@ def csv_query(
                 value = _typed(name, "VARCHAR")  # such as 937 beside 1.841, to be refused by name
         columns.append(sql.alias(value, name))
     return render("select", columns=columns, query=layout.rows)
+
+
+def _surveyed(engine: Engine, path: str) -> tuple[Layout, dict[str, set[str]]]:
+    try:
+        layout = find_layout(engine, path)
+        return layout, _forms(engine, layout)
+    except (DataError, EngineError):
+        if (untidy := untidy_layout(engine, path)) is None:
+            raise
+        return untidy, _forms(engine, untidy)
+
+
+def _merged_as_numbers(engine: Engine, layout: Layout, forms: dict[str, set[str]]) -> list[str]:
+    """The columns that have both 1.1 and 1.10, or digits beyond a double's."""
+    names = [name for name, found in forms.items() if plain_type(found) == "DOUBLE"]
+    readings = [(_value(name), _typed(name, "DOUBLE")) for name in names]
+    merged = engine.row(render("csv/merged", rows=layout.rows, readings=readings)) if names else ()
+    return list(compress(names, merged))
 
 
 def _forms(engine: Engine, layout: Layout) -> dict[str, set[str]]:

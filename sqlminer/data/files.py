@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from sqlminer.data.csv_types import csv_query
+from sqlminer.data.csv_types import Carried, csv_query
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError
 from sqlminer.sql.expressions import Expr
@@ -57,7 +57,11 @@ def would_read(pattern: str, file: Path) -> bool:
 
 
 def file_query(
-    engine: Engine, given: str, expected: Mapping[str, str], as_written: Container[str] = ()
+    engine: Engine,
+    given: str,
+    expected: Mapping[str, str],
+    as_written: Container[str] = (),
+    carried: Carried = None,
 ) -> tuple[Expr, bool]:
     """The query that reads a file, a glob or a folder of Parquet files, and whether it is CSV."""
     path = given
@@ -70,5 +74,5 @@ def file_query(
     if is_parquet(path):
         return render("read_parquet", path=path), False
     if is_csv(path):
-        return csv_query(engine, path, expected, as_written), True
+        return csv_query(engine, path, expected, as_written, carried), True
     raise DataError(f"{given} is not a .csv, .tsv or .parquet file. Read it with a SELECT.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlminer.data import files
+from sqlminer.data.csv_types import Carried
 from sqlminer.data.frames import register_frame
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.relations import Relation
@@ -61,7 +62,10 @@ class Source:
 
 
 def open_source(
-    space: Workspace, given: SourceLike, expected_types: Mapping[str, str] | None = None
+    space: Workspace,
+    given: SourceLike,
+    expected_types: Mapping[str, str] | None = None,
+    carried: Carried = None,
 ) -> Source:
     """`expected_types` are a model's column types, which a CSV file cannot state for itself."""
     engine = space.engine
@@ -84,7 +88,7 @@ def open_source(
         return _described(engine, parsing.query_body(body), _abridged(text))
     if isinstance(given, os.PathLike) or files.is_path(text):
         engine.require_embedded(f"Reading the file {text}", "Give a table, a view or a SELECT.")
-        query, is_csv = files.file_query(engine, text, expected_types or {})
+        query, is_csv = files.file_query(engine, text, expected_types or {}, carried=carried)
         return Source(query, text, engine.columns(query), is_csv)
     parts = parsing.split_name(text)
     if (relation := relations.find(parts)) is None:

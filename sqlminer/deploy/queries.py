@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlminer.catalog.store import Entry, ViewRecipe
+from sqlminer.data.csv_types import Carried
 from sqlminer.data.sources import Source, SourceLike, open_source
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError, require_text
@@ -31,14 +32,18 @@ class Layout:
     explain: bool = False
 
 
-def open_for_scoring(space: Workspace, entry: Entry, source: SourceLike) -> Source:
+def open_for_scoring(
+    space: Workspace, entry: Entry, source: SourceLike, carried: Carried = None
+) -> Source:
     predictor = entry.trained.predictor
-    return open_source(space, source, expected_types(predictor.used_features, predictor.target))
+    return open_source(
+        space, source, expected_types(predictor.used_features, predictor.target), carried
+    )
 
 
-def open_job(space: Workspace, entry: Entry, source: SourceLike) -> Source:
+def open_job(space: Workspace, entry: Entry, source: SourceLike, carried: Carried = None) -> Source:
     """For a source of which every row is about to be scored."""
-    opened = open_for_scoring(space, entry, source)
+    opened = open_for_scoring(space, entry, source, carried)
     check_job(space.engine, entry.trained.predictor, opened.query)
     return opened
 

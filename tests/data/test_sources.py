@@ -63,6 +63,9 @@ def test_predicting_a_dataframe_keeps_its_index_and_order(wh, run):
         lambda text: text.replace(",", ";").replace(".5", ",5"),
         lambda text: "Sales export,,,,\n,,,,\n" + text,
         lambda text: "Who,,Where,,\n" + text,
+        lambda text: text.replace("\n", "\n   \n", 2),
+        lambda text: text.replace("\n", "\r\n", 9),
+        lambda text: text.replace("\n", "\r\n").replace("\r\n", "\n \n", 3),
     ],
 )
 def test_a_csv_file_as_people_save_it_gives_the_same_rules(wh, tmp_path, save):
@@ -86,8 +89,10 @@ def test_a_csv_file_as_people_save_it_gives_the_same_rules(wh, tmp_path, save):
             "'age'.*'1.841'.*thousands",
         ),
         (lambda text: text + "Total,735,,,\n", "row of totals.*'age'"),
-        (lambda text: text.replace("\n", "\n   \n", 2), "5 fields, and the line '   '"),
-        (lambda text: text.replace("\n", "\r\n", 9), "two kinds of line end"),
+        (lambda text: text.replace("\n", "\n   \n", 2) + "1,2\n", "5 fields, and the line '1,2'"),
+        (lambda text: text.replace("\n", "\r\n", 9) + "1,2\n", "uneven length"),
+        (lambda text: text.replace("\n", "\r\n", 9) + "1,2,3,4,5,6\n", "uneven length"),
+        (lambda text: text.replace("\n21,", '\n"2"1,', 1), "quote|fields"),
         (lambda text: "", "is empty"),
         (lambda text: text.replace("2024-01-", "01/02/20"), "'day'.*dateformat"),
         (lambda text: text.replace("\n21,", "\n2l,", 1), "'age'.*'2l'"),
@@ -198,3 +203,26 @@ def test_categories_and_carried_columns_keep_their_text(wh, tmp_path):
 def test_one_word_in_two_spellings_is_named(wh):
     source = "SELECT ['Late', 'late', 'early'][i % 3 + 1] AS c, i % 3 = 2 AS y FROM range(30) r(i)"
     assert "c has 'Late' and 'late'" in str(wh.train(source, "y"))
+
+
+@pytest.mark.parametrize("ending", ["3,b\r\n4,b\r\n", "  \n3,b\n4,b\n"])
+def test_untidy_lines_late_in_a_csv_file_lose_no_row(wh, tmp_path, ending):
+    (tmp_path / "t.csv").write_bytes(("x,y\n" + "1,a\n2,b\n" * 15_000 + ending).encode())
+    model = wh.train(tmp_path / "t.csv", "y", prune="none")
+    assert (model.rows, model.classes) == (30_002, ["a", "b"])
+
+
+def test_carried_csv_columns_keep_their_text_or_their_differences(wh, run, tmp_path):
+    model = wh.train("SELECT i AS x, i > 4 AS y FROM range(10) r(i)", "y")
+    lines = ["id,release,price,seen,x", "007,1.10,2.50,2024/1/2,1", "8,1.1,NA,2024/1/3,9"]
+    source = tmp_path / "new.csv"
+    source.write_text("\n".join(lines))
+    model.score(source, tmp_path / "out.csv")
+    written = (tmp_path / "out.csv").read_text().splitlines()
+    assert [line.split(",")[:5] for line in written] == [line.split(",") for line in lines]
+    model.score(source, "scores", keep=["id", "release", "price"])
+    assert run("SELECT id, release, price FROM scores") == [
+        ("007", "1.10", 2.5),
+        ("8", "1.1", None),
+    ]
+    assert model.predict(source, keep="release").release.tolist() == ["1.10", "1.1"]

@@ -141,3 +141,11 @@ def test_a_model_is_not_dropped_from_under_a_view_that_it_did_not_make(wh, run):
     wh.sql("CREATE VIEW mine AS FROM ML.PREDICT(MODEL m, TABLE t)")
     with refused(wh, "view 'mine'"):
         wh.drop_model("m")
+
+
+def test_a_view_is_read_from_another_database(run, tmp_path):
+    with sqlminer.connect(tmp_path / "near.duckdb", create=True) as own:
+        own.sql("CREATE TABLE t AS SELECT i / 2 AS x, i > 20 AS y FROM range(40) r(i)")
+        own.train("t", "y", "knn", name="m", k=1).create_view("t", "v")
+    run(f"ATTACH '{tmp_path}/near.duckdb' AS other")
+    assert run("SELECT count(*) FROM other.v WHERE prediction = y") == [(40,)]
