@@ -24,6 +24,7 @@ from sqlminer.models.conditions import printable
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.predictor import Predictor, check_job
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.dialects import POSTGRES
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.parsing import split_name
 from sqlminer.sql.templates import render
@@ -63,6 +64,7 @@ class KeyedScoring:
 
     def score_all(self, *, replace: bool) -> int:
         with self._engine.transaction():
+            self._take_turn()
             self._check_keys()
             check_job(self._engine, self._entry.trained.predictor, self._source.query)
             query = self._scored(self._source.query)
@@ -73,6 +75,7 @@ class KeyedScoring:
         """Returns the rows scored. With none, the model is neither written as SQL nor planned."""
         recover(self._engine, split_name(self._into))
         with self._engine.transaction():
+            self._take_turn()
             table = self._own_table(replace=replace)
             if table is None:
                 return self.score_all(replace=replace)
@@ -84,6 +87,11 @@ class KeyedScoring:
                 check_job(self._engine, self._entry.trained.predictor, rows)
                 self._update(table, self._scored(rows), pending)
             return count
+
+    def _take_turn(self) -> None:
+        """Two jobs at once would each add the same new keys. DuckDB refuses the second itself."""
+        if self._engine.dialect is POSTGRES:
+            self._engine.run(render("deploy/lock", name=split_name(self._into)[-1].lower()))
 
     def _fit_source_to(self, table: Relation) -> None:
         held = self._engine.columns(render("select", table=table.full_name))

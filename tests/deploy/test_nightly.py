@@ -188,3 +188,15 @@ def test_a_handle_does_not_write_for_another_model_of_its_name(wh, model, events
     ):
         with refused(wh, "is now another model"):
             write()
+
+
+def test_of_two_jobs_at_once_on_one_database_the_second_is_refused(wh, run, model, events):
+    model.score("events", "scores", key="id")
+    events(2000, 2005)
+    other = sqlminer.connect(wh.connection.cursor())
+    run("BEGIN")
+    model.score("events", "scores", key="id", only_new=True)
+    with pytest.raises(sqlminer.SqlminerError, match=r"onflict|altered"):
+        other.model("m").score("events", "scores", key="id", only_new=True)
+    run("COMMIT")
+    assert run("SELECT count(*) FROM scores") == [(2005,)]

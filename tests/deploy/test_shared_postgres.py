@@ -1,7 +1,9 @@
 """A PostgreSQL catalog that several sessions and roles use, and models that leave it."""
 
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from uuid import uuid4
 
 import pytest
@@ -89,3 +91,22 @@ def test_tables_under_logical_replication_can_be_changed(
         )
     assert wh.sql("SELECT c FROM scores").c.tolist() == ["d"]
     assert wh.drop_model("m") == ["v"]
+
+
+def test_two_jobs_at_once_score_each_key_once(wh, url):
+    source = "SELECT i AS id, 'ab' AS c FROM generate_series(1, {}) AS i"
+    wh.train("t", "y", name="m").score(source.format(5), "scores", key="id")
+    both_ready = threading.Barrier(2)
+
+    def meet_the_other(statement):
+        if statement.sql.startswith("MERGE"):
+            with suppress(threading.BrokenBarrierError):
+                both_ready.wait(1)
+
+    def score(_):
+        with sqlminer.connect(url, trace=meet_the_other) as own:
+            return own.model("m").score(source.format(9), "scores", key="id", only_new=True)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(score, range(2))) == [0, 4]
+    assert sorted(wh.sql("SELECT id FROM scores").id) == list(range(1, 10))
