@@ -37,3 +37,6 @@ def main(arguments: list[str] | None = None) -> None:
     except SqlminerError as error:
         typer.echo(f"Error: {as_flags(str(error))}", err=True)
         sys.exit(1)
+    except OSError as error:  # such as output that is sent to a full disk
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -6,7 +6,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -29,6 +29,7 @@ Table = tuple[list[str], Rows]
 """Column names and rows."""
 
 SCRATCH_PREFIX = "sqlminer_scratch_"
+_SECONDS_TO_STOP = 10
 
 
 @dataclass(frozen=True)
@@ -224,10 +225,19 @@ class Engine(ABC):
                 if wait([running], left if self._cuts_short and left < 1e6 else None).done:
                     return running.result()
             finally:
-                while not running.done():
-                    self._interrupt()
-                    wait([running], timeout=0.05)
+                self._stop(running)
         raise OutOfTime("The time limit was reached.")
+
+    def _stop(self, running: Future[Result]) -> None:
+        """A second Ctrl-C would leave the statement running, so at first it is passed over."""
+        patient_until = time.monotonic() + _SECONDS_TO_STOP
+        while not running.done():
+            try:
+                self._interrupt()
+                wait([running], timeout=0.05)
+            except KeyboardInterrupt:
+                if time.monotonic() > patient_until:
+                    raise
 
 
 def _count_cells(value: object) -> int:

@@ -137,3 +137,25 @@ def test_views_read_the_same_in_a_database_that_sorts_backwards(wh, run):
     before = [run(f"FROM {view}") for view in ("naive_bayes", "knn", "words")]
     run("SET default_order = 'desc'")
     assert [run(f"FROM {view}") for view in ("naive_bayes", "knn", "words")] == before
+
+
+def test_a_second_ctrl_c_does_not_leave_the_statement_running(wh, run, monkeypatch):
+    interrupt, presses = wh._engine._interrupt, [KeyboardInterrupt]
+
+    def pressed_again():
+        if presses:
+            raise presses.pop()
+        interrupt()
+
+    monkeypatch.setattr(wh._engine, "_interrupt", pressed_again)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        wh.sql("SELECT max(hash(i)) FROM range(20_000_000_000) r(i)")
+    assert (presses, run("SELECT 1")) == ([], [(1,)])
+
+
+def test_full_temporary_space_is_named_and_leaves_nothing(wh, run, tmp_path):
+    run(f"SET temp_directory = '{tmp_path}'; SET max_temp_directory_size = '1MB'")
+    run("SET threads = 1; SET memory_limit = '20MB'")
+    with refused(wh, r"used\)\. Give temp_directory more space"):
+        wh.train("SELECT random() AS x, i % 2 AS y FROM range(9_000_000) r(i)", "y", name="m")

@@ -127,7 +127,8 @@ class DuckDBEngine(Engine):
         return int(self.row(render("append", table=table, query=query))[0])
 
     def close(self) -> None:
-        self.connection.close()
+        with self._plain_errors(None):
+            self.connection.close()
 
     def _drop_scratch(self, table: Expr) -> None:
         self.run(render("drop", view=False, name=table))
