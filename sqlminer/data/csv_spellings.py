@@ -9,6 +9,9 @@ from sqlminer.sql.expressions import Expr
 _DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 
+# Missing in a column of numbers or dates. In a text column they stay text: NA is also Namibia.
+MISSING_MARKS = ["", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "None", "\\N", "?", "-"]
+
 # A value has the first form that it matches. Those named after a type are read by a plain cast.
 FORMS = {
     "BIGINT": r"-?(0|[1-9]\d{0,17})|\+(0|[1-9]\d{0,5})",
@@ -20,7 +23,7 @@ FORMS = {
     "TIMESTAMPTZ": rf"{_DAY}[ T]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)",
     "TIME": _CLOCK,
     "phone": r"\+\d+",
-    "local": r"([+-]?\d|[A-Za-z]{3,9} \d).*",
+    "local": r"([+-]?[\d\x{ff10}-\x{ff19}]|[A-Za-z]{3,9} \d).*",
     "total": r"(?i)(grand )?(totals?|sum):?",
 }
 _MIXTURES = {"DOUBLE": {"BIGINT", "DOUBLE", "thousands"}, "TIMESTAMP": {"DATE", "TIMESTAMP"}}
@@ -56,6 +59,19 @@ def _numbers(custom: str, thousands: str, point: str) -> list[Spelling]:
     return [spelling("BIGINT", whole), spelling("DOUBLE", rf"{whole}([{point}]\d+)?")]
 
 
+def _in_full_width(spelling: Spelling) -> Spelling:
+    """As East Asian keyboards type digits."""
+    narrow = "0123456789+-.,"
+    wide = "".join(chr(ord(character) + 0xFEE0) for character in narrow)
+
+    def read(text: Expr) -> Expr:
+        translated = sql.call("translate", text, sql.text(wide), sql.text(narrow))
+        is_ascii = sql.equals(sql.call("strlen", text), sql.call("length", text))
+        return spelling.read(sql.case([(is_ascii, text)], translated))
+
+    return spelling._replace(read=read)
+
+
 def _dates(custom: str, days: list[str]) -> list[Spelling]:
     def spelling(type_name: str, clocks: list[str]) -> Spelling:
         formats = sql.array(sql.text(day + clock) for day in days for clock in clocks)
@@ -80,7 +96,7 @@ def local_spellings() -> list[Spelling]:
     gaps = r" '\x{a0}\x{202f}\x{2019}"
     named = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"]
     return [
-        *_numbers("decimal point", f"[,{gaps}]", "."),
+        *map(_in_full_width, _numbers("decimal point", f"[,{gaps}]", ".")),
         *_numbers("decimal comma", f"[.{gaps}]", ","),
         *_dates("day first", ["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", *named]),
         *_dates("month first", ["%m/%d/%Y", "%m-%d-%Y", *named]),

@@ -8,17 +8,13 @@ from itertools import compress
 from typing import Literal
 
 from sqlminer.data.csv_layout import Layout, find_layout, untidy_layout
-from sqlminer.data.csv_spellings import FORMS, Spelling, local_spellings, plain_type
+from sqlminer.data.csv_spellings import FORMS, MISSING_MARKS, Spelling, local_spellings, plain_type
 from sqlminer.engines.engine import Engine
 from sqlminer.errors import DataError, EngineError
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import NUMBERS, Kind, comparable_type, kind_of
-
-# Missing in a column of numbers or dates. In a text column they stay text: NA is also Namibia.
-_MISSING_MARKS = ["", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "None", "\\N", "?", "-"]
-
 
 Carried = Literal["text", "distinct"] | None
 """What columns that scoring only carries keep: their text, or at least their differences."""
@@ -88,7 +84,7 @@ def _merged_as_numbers(engine: Engine, layout: Layout, forms: dict[str, set[str]
 
 def _forms(engine: Engine, layout: Layout) -> dict[str, set[str]]:
     """The forms that each column's values have."""
-    shape = {"names": layout.names, "forms": FORMS, "missing": _MISSING_MARKS}
+    shape = {"names": layout.names, "forms": FORMS, "missing": MISSING_MARKS}
     found = engine.row(render("csv/spellings", rows=layout.rows, **shape))
     return {
         name: {form for bit, form in enumerate([*FORMS, "text"]) if (bits or 0) >> bit & 1}
@@ -131,7 +127,7 @@ def _check_no_totals(engine: Engine, path: str, layout: Layout, forms: dict[str,
 
 def _value(name: str) -> Expr:
     value = sql.call("trim", sql.column(name))
-    is_mark = sql.call("list_contains", sql.array(map(sql.text, _MISSING_MARKS)), value)
+    is_mark = sql.call("list_contains", sql.array(map(sql.text, MISSING_MARKS)), value)
     return sql.case([(is_mark, sql.null())], value)
 
 

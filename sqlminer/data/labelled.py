@@ -110,7 +110,7 @@ def checked_census(census: Census, where: str, target: str, weight: Column | Non
     if bad_weights and weight:
         raise DataError(
             f"The weight {weight.name!r} is missing, negative or infinite on {bad_weights:,} rows "
-            f"of {where}. Fix those rows, or filter them out in a SELECT."
+            f"of {where}, or beyond {LARGEST_NUMBER:g}. Fix those rows, or filter them out in a SELECT."
         )
     if usable == 0:
         if total == 0:

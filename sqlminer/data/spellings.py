@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
+from sqlminer.data.csv_spellings import MISSING_MARKS
 from sqlminer.data.sources import Source
 from sqlminer.errors import DataError
 
@@ -25,6 +26,7 @@ def check_spelling(
 
     In a table someone chose that type, so the column is used. In a CSV file it is an error.
     """
+    counts = {value: rows for value, rows in counts.items() if value.strip() not in MISSING_MARKS}
     for what, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
         alike = [value for value in counts if pattern.fullmatch(value)]
         others = [value for value in counts if not pattern.fullmatch(value)]
@@ -48,7 +50,18 @@ def check_spelling(
             f"guessing, such as {example!r}. Fix the file, or give a SELECT over read_csv with "
             f"the right {options if unreadable else 'nullstr'} as the source, or keep the text with {keep}."
         )
-    return _look_alikes(column, counts)
+    return _look_alikes(column, counts) or _partly_numbers(column, counts)
+
+
+def _partly_numbers(column: str, counts: Mapping[str, int]) -> str | None:
+    numbers = [value for value in counts if _NUMBER.fullmatch(value)]
+    if len(numbers) < 3 or 2 * len(numbers) <= len(counts):
+        return None
+    word = next(value for value in counts if not _NUMBER.fullmatch(value))
+    return (
+        f"{column} has numbers ({numbers[0]!r}) among other text ({word!r}), and was read as "
+        "categories. Use TRY_CAST in a SELECT to have thresholds."
+    )
 
 
 def _look_alikes(column: str, counts: Mapping[str, int]) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sqlminer.data.csv_spellings import MISSING_MARKS
 from sqlminer.data.features import Feature
 from sqlminer.data.sources import Source
 from sqlminer.data.target import Target
@@ -58,6 +59,13 @@ def as_trained(
     known = render("select", query=source.query, where=sql.negation(sql.is_null(value)))
     if not engine.row(render("has_rows", rows=known))[0]:
         return sql.cast(value, comparable_type(trained))
+    if source.is_csv and now is Kind.TEXT:
+        query = render("csv/unreadable", rows=known, value=value, type=trained, marks=MISSING_MARKS)
+        for (example,) in engine.rows(query):
+            raise DataError(
+                f"{name!r} was {trained} in training, and {source.label} has values that cannot be "
+                f"read so without guessing, such as {example!r}. Fix them, or cast it in a SELECT."
+            )
     raise DataError(
         f"{name!r} is {type_name} in {source.label}, but was {trained} in training. "
         "Cast it in a SELECT."

@@ -239,3 +239,12 @@ def test_plain_text_is_not_copied_to_shed_a_collation():
         )
         wh.train("t", "y")
     assert not any('encode("s")' in statement.sql.lower() for statement in statements)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["1", "2", "NA"], ["1,5", "2,5", "-"], ["1 234", "2 500"], ["1", "2", "3", "unknown"]],
+)
+def test_numbers_among_marks_and_words_do_not_become_categories_in_silence(wh, values):
+    source = f"SELECT {values}[i % {len(values)} + 1] AS v, i % 2 AS y FROM range(120) r(i)"
+    assert any("numbers" in note for note in wh.train(source, "y").notes)

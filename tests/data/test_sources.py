@@ -226,3 +226,15 @@ def test_carried_csv_columns_keep_their_text_or_their_differences(wh, run, tmp_p
         ("8", "1.1", None),
     ]
     assert model.predict(source, keep="release").release.tolist() == ["1.10", "1.1"]
+
+
+def test_full_width_digits_in_a_csv_file_are_numbers(wh, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n" + "\uff11\uff0e\uff15,a\n20,b\n" * 9, "utf-8")
+    model = wh.train(tmp_path / "t.csv", "y")
+    assert model.predict(tmp_path / "t.csv").x.tolist() == [1.5, 20] * 9
+
+
+def test_scoring_names_the_csv_value_that_is_no_number(wh, tmp_path):
+    (tmp_path / "t.csv").write_text("x\n1\nNA\n#DIV/0!\n")
+    with refused(wh, "'x' was BIGINT.*'#DIV/0!'"):
+        wh.train("SELECT i AS x, i > 4 AS y FROM range(10) r(i)", "y").predict(tmp_path / "t.csv")
