@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 
 from sqlminer.api.handle import Handle, Keep
+from sqlminer.data.features import Feature
 from sqlminer.data.sources import SourceLike
 from sqlminer.deploy.exported_sources import exported_source
 from sqlminer.deploy.queries import Layout, open_for_scoring, scoring_query
@@ -15,7 +16,7 @@ from sqlminer.learners.reference_rows import export_reference_rows, self_contain
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.tree_sql import bare_expression
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import DUCKDB, Dialect, dialect_named, using
+from sqlminer.sql.dialects import DUCKDB, Dialect, active, dialect_named, using
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.limits import check_size
 
@@ -65,7 +66,7 @@ class ModelExports(Handle):
         """One output as a bare expression over the training columns."""
         with using(self._dialect(dialect)):
             inputs = {
-                feature.column: feature.compared(sql.column(feature.column))
+                feature.column: feature.compared(_bare_column(feature))
                 for feature in self._tree.used_features
             }
             expression = bare_expression(self._tree, inputs, output)
@@ -73,6 +74,14 @@ class ModelExports(Handle):
 
     def _dialect(self, name: str | None) -> Dialect:
         return self._engine.dialect if name is None else dialect_named(name)
+
+
+def _bare_column(feature: Feature) -> Expr:
+    """It may be an ENUM or a UUID, which DuckDB gives no collation. The other dialects cast it."""
+    column = sql.column(feature.column)
+    return (
+        sql.cast(column, "VARCHAR") if feature.ignores_collation and active() is DUCKDB else column
+    )
 
 
 def _checked(text: str, check_limits: bool) -> str:

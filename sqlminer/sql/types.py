@@ -10,6 +10,7 @@ from enum import Enum
 from functools import cache
 
 import numpy as np
+from sqlglot import exp
 
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, POSTGRES, active
@@ -150,7 +151,9 @@ def as_compared(value: Expr, type_name: str) -> Expr:
 def by_code_point(value: Expr, type_name: str) -> Expr:
     """Sheds a collation in DuckDB, at no cost. For the other engines, `as_compared` does."""
     is_collated = active() is DUCKDB and kind_of(type_name) is Kind.TEXT
-    return sql.formed("({0} COLLATE C)", value) if is_collated else value
+    return (
+        exp.Paren(this=exp.Collate(this=value, expression=exp.var("C"))) if is_collated else value
+    )
 
 
 def as_text(value: Expr, type_name: str) -> Expr:
