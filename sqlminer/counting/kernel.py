@@ -162,7 +162,7 @@ class Kernel:
                 for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
             ]
             fields = lookup_table(("feature", "size", "word", "shift", "mask"), rows)
-            shape["code"] = code_in(range(self.staged.words))
+            shape |= {"code": code_in(range(self.staged.words)), "layout": rows}
             is_wide = engine.is_embedded and len(sizes) > WIDE_FEATURES
             template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
             return engine.arrays(render(template, cells=cells, fields=fields, **shape))

@@ -8,6 +8,7 @@ from sqlminer.counting.lookups import code_in, lookup_table
 from sqlminer.data.staging import Staged
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import whole
+from sqlminer.sql.dialects import SPARK, active
 from sqlminer.sql.templates import render
 
 SPREAD = -1
@@ -59,10 +60,12 @@ def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]
             taken = route.children if branch == SPREAD else [route.children[branch]]
             arms += [(slot, child, int(branch == SPREAD)) for child in taken]
         first_slot += len(split.branch_of_slot)
+    # With every word, each level has the same generated code, which Spark then compiles once.
+    words = range(staged.words) if active() is SPARK else sorted({test[1] for test in tests})
     return {
         "tests": lookup_table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
         "arms": lookup_table(("slot", "child", "spread"), arms),
-        "code": code_in(sorted({test[1] for test in tests})),
+        "code": code_in(words),
         "slot": render("slot"),
         "shared_weight": whole(sql.times(sql.column("weight"), sql.column("share"))),
         "spreads": spreads,

@@ -11,7 +11,7 @@ from sqlminer.data.labelled import Labelled
 from sqlminer.data.searches import plan_search
 from sqlminer.engines.workspace import Workspace
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import POSTGRES, SPARK, active
+from sqlminer.sql.dialects import POSTGRES, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import is_missing, literal, typed_list
@@ -83,10 +83,6 @@ def _coding(bins: Bins, value: Expr, is_wide: bool) -> dict[str, object]:
 
 
 def _range_coding(bins: Ranges) -> dict[str, object]:
-    if active() is SPARK:
-        strides = [2**bit for bit in reversed(range(len(bins.edges).bit_length()))]
-        halves = [sql.packed_list(bins.edges[n - 1 :: 2 * n], bins.feature.type) for n in strides]
-        return {"halves": halves, "steps": len(halves)}
     edges = sql.packed_list(bins.edges, bins.feature.type)
     if active() is POSTGRES:
         return {"edges": edges}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.dialects import DUCKDB, active
+from sqlminer.sql.dialects import DUCKDB, SPARK, active
 from sqlminer.sql.expressions import Expr
 
 DRAW_BITS = 53  # as many as a double holds
@@ -42,6 +42,8 @@ def row_sum(terms: Sequence[Expr]) -> Expr:
 
 def scrambled(values: Sequence[Expr]) -> Expr:
     """A hash of 64 bits. One round of hashing is correlated across seeds."""
+    if active() is SPARK:  # whose hash skips a NULL, so that (1, NULL) would equal (NULL, 1)
+        values = [*values, *map(sql.is_null, filter(sql.is_column, values))]
     return sql.call("hash" if active() is DUCKDB else "REHASH", sql.call("hash", *values))
 
 

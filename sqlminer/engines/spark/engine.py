@@ -36,8 +36,13 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # A sample of a huge table has as many partitions as the table, and each would cost a task.
-_ROWS_PER_TASK = 50_000
-_METHOD_LIMIT, _LONGEST_COMPILED_METHOD = "spark.sql.codegen.hugeMethodLimit", 8000
+_ROWS_PER_TASK = 100_000
+_UNLESS_SET = {
+    # The JVM never compiles a longer method, and by default Spark runs it all the same.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # Up to the default of 200, each task writes a file for each partition, and above it just one.
+    "spark.sql.shuffle.partitions": "201",
+}
 _PLAIN_OPERATOR = re.compile(
     r"Project|Filter|Union|ColumnarToRow|AdaptiveSparkPlan|Range|(Batch|InMemoryTable|LocalTable)Scan.*"
     r"|Scan (parquet|orc).*"
@@ -81,19 +86,19 @@ class SparkEngine(Engine):
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """The JVM never compiles a longer method, and by default Spark runs it all the same."""
-        settings = self.connection.conf
-        with self._plain_errors(None):
-            before = settings.get(_METHOD_LIMIT, None)
-            settings.set(_METHOD_LIMIT, str(_LONGEST_COMPILED_METHOD))
+        """These settings only save time, so a server that refuses them is no reason to stop."""
+        settings, changed = self.connection.conf, []
         try:
+            with suppress(EngineError), self._plain_errors(None):
+                for name, value in _UNLESS_SET.items():
+                    if settings.get(name, None) is None:
+                        changed.append(name)
+                        settings.set(name, value)
             yield
         finally:
             with suppress(EngineError), self._plain_errors(None):
-                if before is None:
-                    settings.unset(_METHOD_LIMIT)
-                else:
-                    settings.set(_METHOD_LIMIT, before)
+                for name in changed:
+                    settings.unset(name)
 
     @contextmanager
     def register(self, frame: object) -> Iterator[Expr]:
