@@ -2,38 +2,47 @@
 
 import duckdb
 
-from benchmarks.tables import HERE
+from benchmarks.tables import HERE, orders
 
-_WIDE_COLUMNS = ", ".join(f"gauss(i * 17 + {k // 30}, {k % 30}) AS x{k}" for k in range(1000))
+_WIDE_COLUMNS = ", ".join(
+    f"3.5 * u(i * 17 + {k // 60}, {k % 60}) - 1.75 AS x{k}" for k in range(1000)
+)
 _WIDE_SIGNAL = " + ".join(f"x{k} / {1 + k // 50}" for k in range(0, 500, 50)) + " + x1 * x2"
-_NUMBERED = "SELECT *, row_number() OVER () + first AS i FROM orders_with_both_labels(first, n)"
 
-# For each, the rows as a share of those asked for, and a query over `first` and `n`.
+# For each: the share of the rows asked for that it has, the table that it is made from, and a
+# query over that table's `given` rows, which are numbered by `i`.
 SHAPES = {
-    "plain": (1, "FROM orders(first, n)"),
+    "plain": (1, "orders", "SELECT * EXCLUDE (i) FROM given"),
     "wide": (
         0.02,
-        f"""SELECT * EXCLUDE (i), ({_WIDE_SIGNAL} + gauss(i, 31) > 0)::INT AS y
-        FROM (SELECT i, {_WIDE_COLUMNS} FROM range(first, first + n) r(i))""",
+        "orders",
+        f"""SELECT * EXCLUDE (i), ({_WIDE_SIGNAL} + gauss(i * 17 + 16, 60) > 0)::INT AS y
+        FROM (SELECT i, {_WIDE_COLUMNS} FROM given)""",
     ),
     "classes": (
-        0.2,
-        f"""SELECT * EXCLUDE (y, amount, i),
-            'class_' || least(9, greatest(0, (x0 * 2 + 4.5)::INT)) || least(9, (x6 * 9 + u(i, 1))::INT) AS y
-        FROM ({_NUMBERED})""",
+        0.1,
+        "orders",
+        """SELECT * EXCLUDE (y, i),
+            'class_' || least(9, greatest(0, (x0 * 2 + 4.5)::INT)) || least(9, (x6 * 9 + u(i, 40))::INT) AS y
+        FROM given""",
     ),
-    "rare": (1, f"SELECT * EXCLUDE (y, amount, i), (amount > 208)::INT AS y FROM ({_NUMBERED})"),
+    "rare": (
+        1,
+        "order_amounts",
+        "SELECT * EXCLUDE (amount, i), (amount > 208)::INT AS y FROM given",
+    ),
     "categories": (
         1,
-        f"""SELECT * EXCLUDE (y, amount, i, shop), 'shop_' || shop AS shop,
+        "order_amounts",
+        """SELECT * EXCLUDE (amount, i, shop), 'shop_' || shop AS shop,
             (amount + 30 * sin(shop) > 100)::INT AS y
-        FROM (SELECT *, floor(pow(1e6, u(i, 2)))::INT AS shop FROM ({_NUMBERED}))""",
+        FROM (SELECT *, floor(pow(2e6, u(i, 41)))::INT AS shop FROM given)""",
     ),
-    "sorted": (1, "FROM orders(first, n) ORDER BY y"),
-    "joined": (1, "FROM orders(first, n)"),
-    "parquet": (1, "FROM orders(first, n)"),
+    "sorted": (1, "orders", "SELECT * EXCLUDE (i) FROM given ORDER BY y"),
+    "joined": (1, "orders", "SELECT * EXCLUDE (i) FROM given"),
+    "parquet": (1, "orders", "SELECT * EXCLUDE (i) FROM given"),
 }
-_TEST_ROWS = 100_000
+_LEAST_ROWS, _TEST_ROWS = 1_000, 20_000
 _DIMENSIONS = ("c2", "c3", "c4", "c5")
 
 
@@ -42,15 +51,17 @@ def shape_file(shape, rows):
     path = HERE / "data" / f"{shape}_{rows}.duckdb"
     if path.exists():
         return path
-    path.parent.mkdir(exist_ok=True)
-    share, query = SHAPES[shape]
-    size, draft = max(round(rows * share), min(rows, 1000)), path.with_stem("draft")
-    draft.unlink(missing_ok=True)
-    with duckdb.connect(draft) as con:
+    share, base, query = SHAPES[shape]
+    draft = path.with_stem("draft")
+    with orders(rows, base) as con:
+        draft.unlink(missing_ok=True)
         con.execute((HERE / "orders.sql").read_text())
-        con.execute(f"CREATE TEMP MACRO shaped(first, n) AS TABLE {query}")
-        con.execute(f"CREATE TABLE train AS FROM shaped(0, {size})")
-        con.execute(f"CREATE TABLE test AS FROM shaped(900000000, {min(size, _TEST_ROWS)})")
+        con.execute(f"ATTACH '{draft}' AS draft")
+        sizes = {"train": max(round(rows * share), _LEAST_ROWS), "test": _TEST_ROWS}
+        for place, (table, size) in enumerate(sizes.items()):
+            given = f"SELECT *, rowid + {place * rows} AS i FROM {table} WHERE rowid < {size}"
+            con.execute(f"CREATE TABLE draft.{table} AS WITH given AS ({given}) {query}")
+    with duckdb.connect(draft) as con:
         if shape == "joined":
             _normalise(con)
         if shape == "parquet":

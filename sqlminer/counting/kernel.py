@@ -5,7 +5,7 @@ there. A row is in several nodes when trees for several folds grow at once, or w
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -158,7 +158,7 @@ class Kernel:
         cells = render("gather", placement=self._placement, nodes=nodes, **shape)
         if self._space.rows_in(self._scratch or self.staged.table) <= engine.few_rows:
             rows = [
-                (i, size, *astuple(f))
+                (i, size, f.word, f.shift, f.mask)
                 for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
             ]
             fields = lookup_table(("feature", "size", "word", "shift", "mask"), rows)

@@ -27,7 +27,7 @@ from sqlminer.sql.arithmetic import exact_sum
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
-_MEASURED_SCORES = 300_000
+_MEASURED_SCORES, _MEASURED_CELLS = 300_000, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,11 @@ class Dataset:
         return is_small(self.rows, len(self.training.inputs))
 
     def rows_to_measure(self, usual: int) -> int:
-        """For the training figures. Each class's scores are sorted, so many classes get fewer."""
-        return max(min(usual, _MEASURED_SCORES // len(self.class_rows)), 2 * len(self.class_rows))
+        """For the training figures. Each class's scores are sorted, so many classes get fewer, as
+        do many columns."""
+        classes, columns = len(self.class_rows), max(len(self.candidates), 1)
+        most = min(usual, _MEASURED_SCORES // classes, _MEASURED_CELLS // columns)
+        return max(most, 2 * classes)
 
 
 def prepare(space: Workspace, source: Source, target: str, options: DataOptions) -> Dataset:

@@ -60,11 +60,7 @@ def with_draws(
         _shows_few_duplicates(probed)
         or _duplicates_are_rare(space, rows, floats[:2], count, rarest)
     ):
-        # Elsewhere, hashing every column costs several times as much as the scan.
-        bits = (
-            _bits(rows.columns, seed) if space.engine.is_embedded else float_bits(floats[:2], seed)
-        )
-        return rows.with_query(_hashed(rows.query, rows.columns, bits))
+        return rows.with_query(_hashed(rows.query, rows.columns, float_bits(floats[:2], seed)))
     others = [c for c in rows.columns if c != sql.column("y")]
     if others and _duplicates_are_rare(space, rows, others, count, rarest):
         return rows.with_query(_hashed(rows.query, rows.columns, _bits(rows.columns, seed)))

@@ -1,6 +1,8 @@
 """The table that boosting works on: staged rows, each with its scores so far."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +19,12 @@ from sqlminer.sql.templates import render
 from sqlminer.trees.members import leaf_number
 from sqlminer.trees.nodes import Node
 
+Slope = TypeVar("Slope")
+
 _ROWS_FOR_A_LOSS = 50_000
 _LARGEST_GRADIENT = 4  # a numeric target is scaled into [-1, 1]
+# Above the first number of classes, a tree's splits are chosen on the second of random sums of them.
+_MANY_OUTPUTS, _SKETCHES = 20, 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class BoostingState:
         self.staged = staged
         self._space = space
         self._loss = loss
-        self._shape = {"loss": loss, "outputs": range(len(start)), "words": range(staged.words)}
+        self._shape = {"outputs": range(len(start)), "words": range(staged.words)}
         scores = [sql.alias(sql.double(value), "score_" + str(k)) for k, value in enumerate(start)]
         self._table = space.store(
             render("select", columns=[sql.star(), *scores], table=staged.table)
@@ -48,15 +54,42 @@ class BoostingState:
         steps = 2.0**61 / power_of_two_above(
             space.rows_in(self._table) * heaviest * _LARGEST_GRADIENT
         )
-        names = [kind + str(k) for kind in ("hessian_", "gradient_") for k in range(len(start))]
-        self.statistics: Gradients = gradients_in({name: sql.column(name) for name in names}, steps)
+        self.is_sketched = len(start) > _MANY_OUTPUTS
+        self._counted = _SKETCHES if self.is_sketched else len(start)
+        counted = _by_name(range(self._counted), range(self._counted))
+        self.statistics: Gradients = gradients_in({n: sql.column(n) for n in counted}, steps)
 
     def placement(self, number: int, share: float) -> Expr:
-        """A fresh share of the training rows for each tree, with their gradients."""
-        steps, bound = self.statistics.weight_steps, _LARGEST_GRADIENT
+        """A fresh share of the training rows for each tree, with the gradients to split on."""
+        hessians, gradients = self._each_output("hessian_"), self._each_output("gradient_")
+        if self._loss == "squared":
+            low, high = sql.number(-_LARGEST_GRADIENT), sql.number(_LARGEST_GRADIENT)
+            gradients = [sql.call("least", sql.call("greatest", *gradients, low), high)]
+        if self.is_sketched:
+            hessians, gradients = _sketch(hessians, gradients, number)
+        return self._placed(number, share, _by_name(hessians, gradients))
+
+    def leaf_totals(self, root: Node, number: int, share: float) -> dict[Node, Floats]:
+        """Every output's, over the rows that the tree of this number was grown on."""
+        if not self.is_sketched:
+            return {leaf: leaf.totals for leaf in root.leaves()}
+        summed = _by_name(self._each_output("hessian_"), self._each_output("gradient_"))
+        query = render(
+            "ensembles/leaf_sums",
+            placement=self._placed(number, share, summed),
+            leaf=leaf_number(root, self.staged),
+            names=list(summed),
+        )
+        sums = np.array(self._space.engine.rows(query)) / self.statistics.weight_steps
+        return dict(zip(root.leaves(), sums, strict=True))
+
+    def _placed(self, number: int, share: float, summed: dict[str, Expr]) -> Expr:
         drawn = is_drawn(sql.column("identity"), number, share)
         slopes = self._slopes(sql.all_of([sql.negation(sql.column("apart")), drawn]))
-        return render("ensembles/gradients", slopes=slopes, steps=steps, bound=bound, **self._shape)
+        steps = self.statistics.weight_steps
+        return render(
+            "ensembles/gradients", slopes=slopes, steps=steps, summed=summed, **self._shape
+        )
 
     def losses(self) -> Losses:
         """The training loss is estimated on a fixed sample, where there are many rows."""
@@ -76,7 +109,7 @@ class BoostingState:
         found = {row[0]: row[1:] for row in self._space.engine.rows(query)}
         weight, loss, squared, hessian = found[False]
         apart = found[True][1] / (found[True][0] or 1) if True in found else None
-        return Losses(loss / weight, apart, len(self._shape["outputs"]) * squared / max(hessian, 1))
+        return Losses(loss / weight, apart, self._counted * squared / max(hessian, 1))
 
     def median_residuals(self, root: Node) -> dict[Node, Floats]:
         found: dict[int, float] = dict(
@@ -111,3 +144,24 @@ class BoostingState:
 
     def _each_output(self, kind: str) -> list[Expr]:
         return [sql.column(kind + str(k)) for k in range(len(self._shape["outputs"]))]
+
+
+def _by_name(hessians: Iterable[Slope], gradients: Iterable[Slope]) -> dict[str, Slope]:
+    kinds = {"hessian_": hessians, "gradient_": gradients}
+    return {kind + str(k): each for kind, own in kinds.items() for k, each in enumerate(own)}
+
+
+def _sketch(
+    hessians: list[Expr], gradients: list[Expr], seed: int
+) -> tuple[list[Expr], list[Expr]]:
+    """Each class joins one sum, with a random sign. That keeps a split's gain, on average."""
+    random = np.random.default_rng(seed)
+    signs = random.choice([-1.0, 1.0], len(gradients))
+    groups = np.array_split(random.permutation(len(gradients)), _SKETCHES)
+    return (
+        [sql.total([hessians[k] for k in group]) for group in groups],
+        [
+            sql.total([sql.times(sql.double(signs[k]), gradients[k]) for k in group])
+            for group in groups
+        ],
+    )

@@ -48,6 +48,7 @@ _MIN_BOOTSTRAP_ROWS = 30
 # These bound the trees that grow together, and so the memory of the engine and of Python.
 _PLACED_ROWS = 4_000_000
 _OPEN_LEAVES = 8_000
+_OPEN_CELLS = 100_000_000
 _CHANCES = 2**32
 
 
@@ -111,7 +112,9 @@ def _fit(
     if pool.size < _MIN_BOOTSTRAP_ROWS:
         cutoffs = [0, *cutoffs[:-1]]  # every row is in at least once
     leaves = min(limits.max_leaves, 2**limits.max_depth, pool.size)
-    together = max(1, int(min(_PLACED_ROWS / (rate * pool.size), _OPEN_LEAVES / leaves)))
+    cells = statistics.classes * sum(each.size for each in bins)
+    open_leaves = min(_OPEN_LEAVES, _OPEN_CELLS / cells)
+    together = max(1, int(min(_PLACED_ROWS / (rate * pool.size), open_leaves / leaves)))
 
     def estimate(totals: Floats) -> Floats:
         if not target.classes:

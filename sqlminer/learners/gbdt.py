@@ -103,7 +103,8 @@ def _boost(
         if loss == "absolute":
             steps = state.median_residuals(root)
         else:
-            steps = {leaf: _newton_step(leaf.totals, settings.l2) for leaf in root.leaves()}
+            totals = state.leaf_totals(root, len(members), settings.row_share)
+            steps = {leaf: _newton_step(own, settings.l2) for leaf, own in totals.items()}
         values = {
             leaf: rounded(settings.learning_rate * scale * step) for leaf, step in steps.items()
         }

@@ -13,8 +13,12 @@ from sqlminer.learners.fitted import Fit
 from sqlminer.metrics.figures import Baseline
 from sqlminer.metrics.scored import scored_groups, scored_rows
 from sqlminer.models.predictor import Predictor, check_job, scoring_of
+from sqlminer.models.scoring import Scoring
+from sqlminer.models.tree import Tree
+from sqlminer.models.tree_sql import rule_outputs, rule_scoring
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
 
 Value = TypeVar("Value")
 
@@ -22,9 +26,19 @@ Value = TypeVar("Value")
 def scored_as(space: Workspace, predictor: Predictor, rows: Labelled, target: Target) -> Expr:
     """With a probability for each class of `target`."""
     check_job(space.engine, predictor, rows.query)
-    scoring = scoring_of(predictor, rows.inputs, "_")
-    shares = _in_classes(scoring.probabilities, predictor, target, sql.double(0))
-    return scored_rows(replace(scoring, probabilities=shares), target, rows)
+
+    def widened(scoring: Scoring) -> Scoring:
+        shares = _in_classes(scoring.probabilities, predictor, target, sql.double(0))
+        return replace(scoring, probabilities=shares)
+
+    if not isinstance(predictor, Tree) or predictor.blends or not target.classes:
+        return scored_rows(widened(scoring_of(predictor, rows.inputs, "_")), target, rows)
+    # All the rows of a rule have the same outputs, so they are counted first.
+    ruled = rule_scoring(predictor, rows.inputs, "_")
+    query = ruled.select(rows.query, [sql.star(), sql.alias(ruled.prediction, "rule")])
+    counted = render("metrics/count_rules", rows=query, weighted=rows.weighted)
+    scoring = widened(rule_outputs(predictor, sql.column("rule")))
+    return scored_groups(scoring, target, counted, sql.column("n"), sql.column("w"), sql.double(0))
 
 
 def baseline_as(fit: Fit, target: Target) -> Baseline:

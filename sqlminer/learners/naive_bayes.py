@@ -85,7 +85,8 @@ class BayesCounts:
             b for b in self.profile.bins if isinstance(b, Ranges) and _is_normal(b, options)
         ]
         self._moments = count_moments(space, data, self._numbers, folds)
-        tabled = [each for each in self.profile.bins if each not in self._numbers]
+        normal = {each.feature for each in self._numbers}
+        tabled = [each for each in self.profile.bins if each.feature not in normal]
         self._tables = list(zip(tabled, count_bins(space, data, tabled, folds), strict=True))
         self._words = [
             (text, *count_words(space, data, text, options.segmenter, options.max_words, folds))

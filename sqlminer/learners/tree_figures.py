@@ -1,7 +1,9 @@
 """Turns a pruned tree and the count of every training row into a fit, with its figures."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +11,11 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.profile import Profile
+from sqlminer.data.sampling import stratified
 from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
-from sqlminer.learners.fitted import Fit
+from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
+from sqlminer.learners.judging import scored_sample
 from sqlminer.metrics.scored import scored_groups
 from sqlminer.models.tree import Tree, TreeNode
 from sqlminer.models.tree_sql import rule_outputs
@@ -23,6 +27,8 @@ from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node
 from sqlminer.trees.publishing import publish, with_vocabulary
 from sqlminer.trees.tally import Tally, tally
+
+_MEASURED_ROWS = 100_000
 
 
 def finished_tree(
@@ -41,18 +47,17 @@ def finished_tree(
         counted = tally(space, root, bins, data.target, data.units, data.training)
     tree = publish(root, bins, data.target, _node_figures(root, counted, data, criterion))
     tree = with_vocabulary(tree, bins, top)
-    every_row_has_a_rule = counted[root].rows.sum() == data.rows
-    return tree, Fit(
-        predictor=tree,
-        baseline=data.class_shares if data.target.classes else (tree.mean(0),),
-        left_out=profile.left_out,
-        notes=profile.notes,
-        path=[],
-        scored=(lambda: (_scored_leaves(tree, root, counted), None))
-        if every_row_has_a_rule
-        else None,
-        pilot=profile.pilot,
-    )
+    scored, notes = partial(_scored_leaves, tree, root, counted), profile.notes
+    baseline = data.class_shares if data.target.classes else (tree.mean(0),)
+    fit = Fit(tree, baseline, profile.left_out, notes, [], scored, pilot=profile.pilot)
+    if counted[root].rows.sum() == data.rows:
+        return tree, fit
+    # A blended row has outputs of its own, so rows are scored one by one.
+    measured = stratified(data.class_rows, data.rows_to_measure(_MEASURED_ROWS))
+    if measured.is_whole:
+        return tree, replace(fit, scored=None)
+    sampled = scored_sample(space, data, tree, measured, None)
+    return tree, replace(fit, scored=sampled, notes=[*notes, MEASURED_ON_A_SAMPLE])
 
 
 def _node_figures(
@@ -79,7 +84,7 @@ def _node_figures(
     return figures
 
 
-def _scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Expr:
+def _scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> tuple[Expr, None]:
     """The scored training rows, as one row for each leaf and class: no second pass is needed."""
     target = tree.target
     groups = [
@@ -110,4 +115,4 @@ def _scored_leaves(tree: Tree, root: Node, counted: Mapping[Node, Tally]) -> Exp
         actual = sql.call("list_extract", classes, actual)
     table = render("select", columns=[sql.star(), sql.alias(actual, "y")], query=table)
     scoring = rule_outputs(tree, sql.column("rule"))
-    return scored_groups(scoring, target, table, *map(sql.column, "nws"))
+    return scored_groups(scoring, target, table, *map(sql.column, "nws")), None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import getitem
 
 from sqlminer.errors import OptionError, suggest
 from sqlminer.models.blending import Blender
@@ -53,13 +54,18 @@ def _tests(tree: Tree, inputs: Inputs, prefix: str) -> BranchTests:
 
 def rule_outputs(tree: Tree, rule_id: Expr) -> Scoring:
     """The outputs of rows whose rule is known."""
-    prediction, *others = (
-        sql.pick(map(value, tree.leaves), rule_id) for value in _leaf_values(tree).values()
-    )
     if not tree.target.classes:
-        return Scoring({}, prediction, extras={"rule_id": rule_id})
-    label = in_target_type(prediction, tree.target)
-    return Scoring({}, label, others[0], others[1:], {"rule_id": rule_id})
+        means = sql.look_up(map(tree.mean, tree.leaves), "DOUBLE", rule_id)
+        return Scoring({}, means, extras={"rule_id": rule_id})
+    shares = [tree.probabilities(leaf) for leaf in tree.leaves]
+    chosen = [tree.target.decide(own) for own in shares]
+    label = sql.pick((label_literal(tree.target, index) for index in chosen), rule_id)
+    confidence, *probabilities = (
+        sql.look_up(values, "DOUBLE", rule_id)
+        for values in (map(getitem, shares, chosen), *zip(*shares, strict=True))
+    )
+    prediction = in_target_type(label, tree.target)
+    return Scoring({}, prediction, confidence, probabilities, {"rule_id": rule_id})
 
 
 def bare_expression(tree: Tree, inputs: Inputs, output: str) -> Expr:

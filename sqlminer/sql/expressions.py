@@ -153,8 +153,7 @@ def _listed(items: Iterable[Expr]) -> str:
 
 
 def cast(value: Expr, type_name: str) -> Expr:
-    spelled = active().type_name(type_name)
-    return exp.Cast(this=value, to=exp.DataType(this=exp.DType.USERDEFINED, kind=spelled))
+    return exp.Cast(this=value, to=verbatim(active().type_name(type_name)))
 
 
 def array(items: Iterable[Expr]) -> Expr:
