@@ -59,6 +59,16 @@ class Histograms:
         index = node * self.features + feature
         return slice(self.starts[index], self.starts[index] + self.lengths[index])
 
+    def of_nodes(self, nodes: Integers) -> "Histograms":
+        """These nodes, which may repeat, numbered from 0."""
+        bounds = np.searchsorted(self.keys, np.arange(self.nodes + 1) * self.bins)
+        starts, lengths = bounds[nodes], np.diff(bounds)[nodes]
+        entries = spans(starts, lengths)
+        shifts = np.repeat((np.arange(len(nodes)) - nodes) * self.bins, lengths)
+        return Histograms(
+            self.offsets, self.keys[entries] + shifts, self.sums.take(entries, axis=1)
+        )
+
     def part(self, first: int, last: int) -> "Histograms":
         """The nodes from `first` up to `last`, numbered from 0."""
         start, end = np.searchsorted(self.keys, [first * self.bins, last * self.bins])
@@ -66,32 +76,28 @@ class Histograms:
         return Histograms(self.offsets, keys, self.sums[:, start:end])
 
 
+def spans(starts: Integers, lengths: Integers) -> Integers:
+    """The positions in each span, end to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+
+
 def with_remainders(
-    counted: Histograms,
-    parents: Histograms,
-    parent_of_counted: Integers,
-    wanted: Integers,
-    classes: int,
+    counted: Histograms, parents: Histograms, parent_of_counted: Integers, classes: int
 ) -> Histograms:
-    """Appends, for each parent in the sorted `wanted`, its sums less its counted children's."""
-    bins = parents.bins
-    new_node = np.full(parents.nodes, -1)
-    new_node[wanted] = np.arange(len(wanted)) + len(parent_of_counted)
+    """Appends each parent's sums less its counted children's, and uses `parents` up.
 
-    def moved(histograms: Histograms, destinations: Integers) -> tuple[Integers, Integers]:
-        node = histograms.keys // bins
-        entries = np.flatnonzero(destinations[node] >= 0)
-        shifts = (destinations - np.arange(len(destinations))) * bins
-        return (histograms.keys + shifts[node])[entries], histograms.sums.take(entries, axis=1)
-
-    keys, sums = moved(parents, new_node)
-    sibling_keys, sibling_sums = moved(counted, new_node[parent_of_counted])
-    places = np.searchsorted(keys, sibling_keys)
-    for remainder, siblings in zip(sums, sibling_sums, strict=True):
-        np.subtract.at(remainder, places, siblings)
+    A counted node whose parent is not among them has the parent -1.
+    """
+    bins, sums = parents.bins, parents.sums
+    node = counted.keys // bins
+    entries = np.flatnonzero(parent_of_counted[node] >= 0)
+    shifts = (parent_of_counted - np.arange(len(parent_of_counted))) * bins
+    places = np.searchsorted(parents.keys, (counted.keys + shifts[node])[entries])
+    for remainder, siblings in zip(sums, counted.sums, strict=True):
+        np.subtract.at(remainder, places, siblings[entries])
     filled = np.flatnonzero(sums[:classes].any(axis=0))
     return Histograms(
         parents.offsets,
-        np.concatenate([counted.keys, keys[filled]]),
+        np.concatenate([counted.keys, parents.keys[filled] + len(parent_of_counted) * bins]),
         np.concatenate([counted.sums, sums.take(filled, axis=1)], axis=1),
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlminer.counting.histograms import Histograms, with_remainders
-from sqlminer.counting.lookups import code_in, lookup_table
+from sqlminer.counting.lookups import code_in
 from sqlminer.counting.splits import Route, Split, by_level, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
 from sqlminer.data.staging import WIDE_FEATURES, Field, Staged
@@ -21,6 +21,8 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
 _ROWS_PER_CELL_APART = 5_000
+# DuckDB scans a small table on one thread, but runs the branches of a union side by side.
+_CELLS_FOR_TWO_THREADS = 200_000
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,15 @@ class Kernel:
         return self._count(folds)
 
     def descend(
-        self, level: Histograms, branchings: Sequence[Branching], *, subtract: bool = True
+        self, level: Histograms, branchings: Sequence[Branching]
     ) -> tuple[Histograms, list[tuple[int, int]]]:
         """The next level, and for each of its nodes the position of its branching and its branch.
 
-        Without `subtract`, one node may be split in several ways at once.
+        One node may be split in several ways at once.
         """
         counted, derived = [], []
         for position, branching in enumerate(branchings):
-            direct, remainder = _plan_counts(branching, subtract)
+            direct, remainder = _plan_counts(branching)
             counted += [(position, branch) for branch in direct]
             derived += [(position, branch) for branch in remainder]
         numbers = {child: number for number, child in enumerate(counted + derived)}
@@ -89,13 +91,10 @@ class Kernel:
         self._keep(render("descend", placement=self._placement, **tables, **self._columns))
         histograms = self._count(len(counted))
         if derived:
-            parents, wanted = (
-                np.array([branchings[position].node for position, _ in children])
-                for children in (counted, derived)
-            )
-            histograms = with_remainders(
-                histograms, level, parents, wanted, self.statistics.classes
-            )
+            places = {position: place for place, (position, _) in enumerate(derived)}
+            parents = level.of_nodes(np.array([branchings[position].node for position in places]))
+            above = np.array([places.get(position, -1) for position, _ in counted])
+            histograms = with_remainders(histograms, parents, above, self.statistics.classes)
         return histograms, counted + derived
 
     def count_nodes(
@@ -156,16 +155,19 @@ class Kernel:
         engine, statistics = self._space.engine, self.statistics
         shape = dict(self._shape)
         cells = render("gather", placement=self._placement, nodes=nodes, **shape)
-        if self._space.rows_in(self._scratch or self.staged.table) <= engine.few_rows:
-            rows = [
+        placed = self._space.rows_in(self._scratch or self.staged.table)
+        if placed <= engine.few_rows:
+            layout = [
                 (i, size, f.word, f.shift, f.mask)
                 for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
             ]
-            fields = lookup_table(("feature", "size", "word", "shift", "mask"), rows)
-            shape |= {"code": code_in(range(self.staged.words)), "layout": rows}
+            halves = engine.is_embedded and placed * len(sizes) > _CELLS_FOR_TWO_THREADS
+            shares = _shares(layout, 2 if halves else 1)
             is_wide = engine.is_embedded and len(sizes) > WIDE_FEATURES
             template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
-            return engine.arrays(render(template, cells=cells, fields=fields, **shape))
+            return engine.arrays(
+                render(template, cells=cells, layout=layout, shares=shares, **shape)
+            )
         cells = self._space.store(cells)
         shape["apart"] = (
             self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * statistics.classes
@@ -188,7 +190,18 @@ class Kernel:
         return sums.reshape(-1, size)
 
 
-def _plan_counts(branching: Branching, subtract: bool) -> tuple[list[int], list[int]]:
+def _shares(layout: Sequence[Sequence[int]], count: int) -> list[dict[str, object]]:
+    """The features in runs, each with what finds its codes."""
+    step, shares = -(-len(layout) // count), list[dict[str, object]]()
+    for first in range(0, len(layout), step):
+        rows = layout[first : first + step]
+        words = sorted({row[2] for row in rows} - {-1})
+        fields = sql.integer_table(("feature", "size", "word", "shift", "mask"), rows)
+        shares.append({"fields": fields, "words": words, "code": code_in(words)})
+    return shares
+
+
+def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
     """The branches to count, and the one, if any, to get by subtracting those from the parent."""
     rows = branching.rows
     wanted = [branch for branch, is_wanted in enumerate(branching.wanted) if is_wanted]
@@ -196,7 +209,7 @@ def _plan_counts(branching: Branching, subtract: bool) -> tuple[list[int], list[
     others = [branch for branch in range(len(rows)) if branch != largest and rows[branch] > 0]
     unwanted_rows = sum(rows[branch] for branch in others if not branching.wanted[branch])
     # A spread row is counted in several children, so their counts do not add up to the parent's.
-    if not subtract or branching.split.spreads or unwanted_rows >= rows[largest]:
+    if branching.split.spreads or unwanted_rows >= rows[largest]:
         return wanted, []
     return others, [largest]
 

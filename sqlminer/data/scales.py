@@ -62,10 +62,12 @@ def _written(value: Decimal | int, low: str, high: str, type_name: str) -> str:
     kind = kind_of(type_name)
     if kind is Kind.FLOAT:
         # Two different decimals can round to one float.
-        rounded = np.float32 if type_name == "FLOAT" else np.float64
-        with np.errstate(over="ignore"):
-            if not rounded(float(value)) < rounded(float(high)):
-                return low
+        pair = float(value), float(high)
+        if type_name == "FLOAT":
+            with np.errstate(over="ignore"):
+                pair = float(np.float32(pair[0])), float(np.float32(pair[1]))
+        if not pair[0] < pair[1]:
+            return low
         return repr(float(value) + 0.0).removesuffix(".0")
     if kind in NUMBERS:
         return format(Decimal(value).normalize() + 0, "f")

@@ -16,6 +16,7 @@ from sqlminer.sql.templates import render
 
 POINTS_PER_CURVE = 500
 POINTS_IN_ALL = 5000
+_HALF_BITS = 31
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def rank_classes(
     """Each class against the rest. `whole` says that every weight in `groups` is an integer."""
     score, position = sql.column("score"), sql.plus(sql.column("class"), sql.number(1))
     tests = [sql.at_most(score, sql.double(edge)) for edge in CALIBRATION_EDGES[1:-1]]
+    both = sql.column("both_counts")
     query = render(
         "metrics/ranking",
         groups=groups,
@@ -55,7 +57,10 @@ def rank_classes(
         ),
         positives=sql.look_up((counts.support for counts in outcomes), "DOUBLE", position),
         negatives=sql.look_up((counts.others for counts in outcomes), "DOUBLE", position),
-        whole=whole and outcomes[0].total < 2**53,
+        whole=whole and outcomes[0].total < 2**_HALF_BITS,
+        half_bits=_HALF_BITS,
+        upper_half=sql.shift_right(both, sql.number(_HALF_BITS)),
+        lower_half=sql.bit_and(both, sql.number(2**_HALF_BITS - 1)),
         curves=curves,
         points=min(POINTS_PER_CURVE, POINTS_IN_ALL // len(shares)),
         decile=outcomes[0].total / DECILES,

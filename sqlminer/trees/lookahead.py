@@ -29,7 +29,7 @@ def hidden_root(
     branchings = [
         Branching(0, p.split, [child.rows for child in p.children], [True, True]) for p in tried
     ]
-    level, places = kernel.descend(root, branchings, subtract=False)
+    level, places = kernel.descend(root, branchings)
     gains = np.array([proposal.gain for proposal in tried])
     for (position, _), below in zip(places, search(level), strict=True):
         gains[position] += below.gain if below else 0.0

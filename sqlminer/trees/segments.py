@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlminer.counting.histograms import Histograms
+from sqlminer.counting.histograms import Histograms, spans
 from sqlminer.counting.statistics import Floats, Integers
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -56,8 +56,7 @@ def segments_of(
     starts, lengths = histograms.starts + skip, histograms.lengths - skip
     ids = np.flatnonzero(chosen & (lengths > 0))
     starts, lengths = starts[ids], lengths[ids]
-    entries = np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
-    return Segments(ids, lengths, entries)
+    return Segments(ids, lengths, spans(starts, lengths))
 
 
 def first_best_column(values: Floats, tolerance: Floats | float) -> Integers:
