@@ -29,6 +29,9 @@ _TOLERANCE = 1e-16
 _ROUGH_TOLERANCE = 1e-6
 # Above this many rows each scan takes seconds, for digits far inside the standard errors.
 _LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
+# In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
+_LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e8, 1e10, 5
+_ROWS_TO_GUIDE = 3  # for each weight; on fewer, a sample's own optimum is a poor start
 
 
 def fit_logistic(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
@@ -73,15 +76,25 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     some = LinearSums(space.engine, encoding, target, render("select", table=staged))
     solvers = _Solvers(space, problem, some, curvature, space.rows_in(staged), sample.is_whole)
 
-    tolerance = options.tolerance or (_TOLERANCE if data.rows <= _LARGE_ROWS else _LARGE_TOLERANCE)
-    rough = tolerance if sample.is_whole else max(tolerance, _ROUGH_TOLERANCE)
-    best = minimise(partial(problem.slopes, some), solvers.at, start, rough)
-    solver = solvers.final(best.weights)
-    if not sample.is_whole:
-        space.engine.progress.step("Solving on all rows")
+    work = data.rows * terms
+    is_large = data.rows > _LARGE_ROWS or work > _LARGE_WORK
+    tolerance = options.tolerance or (_LARGE_TOLERANCE if is_large else _TOLERANCE)
+    if sample.is_whole:
+        best = minimise(partial(problem.slopes, some), solvers.at, start, tolerance)
+        solvers.final(best.weights)
+    else:
         encoded = encoder.encoded(data.training, None, labels.value)
         every = LinearSums(space.engine, encoding, target, encoded, data.rows > _LARGE_ROWS)
-        best = minimise(partial(problem.slopes, every), lambda *_: solver, best.weights, tolerance)
+        if curvature.shape == "by output" and space.rows_in(staged) < _ROWS_TO_GUIDE * start.size:
+            start = problem.discriminant(every, some, start)
+        else:
+            rough = max(tolerance, _ROUGH_TOLERANCE)
+            start = minimise(partial(problem.slopes, some), solvers.at, start, rough).weights
+        solver = solvers.final(start)
+        space.engine.progress.step("Solving on all rows")
+        is_bounded = curvature.shape != "whole" and not options.tolerance
+        scans = max(_LEAST_SCANS, _MOST_WORK / work) if is_bounded else math.inf
+        best = minimise(partial(problem.slopes, every), lambda *_: solver, start, tolerance, scans)
 
     separates = bool(target.classes) and l2 == 0 and _separates(best, data)
     errors = () if separates else _errors(problem, solvers.hessian, best, data, labels.deviation)
@@ -91,7 +104,7 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     notes = {
         "The columns separate the classes, so the size of the coefficients means nothing. "
         "Set l2 above 0.": separates,
-        "The solver stopped before it converged. A larger l2 helps.": not (
+        "The solver stopped before it converged. A larger l2 helps, or give a tolerance.": not (
             best.converged or separates
         ),
         "The model has too many coefficients for standard errors.": solvers.hessian is None,
@@ -115,7 +128,7 @@ class _Solvers:
     ) -> None:
         self._space, self._problem, self._sums, self._shape = space, problem, sums, curvature.shape
         self._is_cheap = self._shape == "whole" and curvature.work * rows <= _CHEAP_WORK
-        self._is_whole, self._damping = is_whole, 0.0 if is_whole else 1 / rows
+        self._is_whole, self._damping = is_whole, 0.0 if is_whole else problem.outputs / rows
         self._solver: Solver | None = None
         self.hessian: Floats | None = None
 

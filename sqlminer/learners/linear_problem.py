@@ -20,6 +20,7 @@ MOST_FOR_ERRORS = 2_000
 _MOST_CELLS = 20_000_000
 _MOST_WORK = 2e10
 _ROWS_PER_WEIGHT = 30
+_SHRINKAGE, _SHARES = 1e-3, (0, 1 / 8, 1 / 4, 1 / 2, 1)
 _FLAT = 1e-11  # a direction with less than this share of the greatest curvature has none
 
 
@@ -53,16 +54,34 @@ class LinearProblem:
     """Its weights are those of the slots that training rows use, and the bias."""
 
     def __init__(self, encoding: Encoding, outputs: int, l2: float, standardize: bool) -> None:
-        self._encoding, self._outputs = encoding, outputs
+        self._encoding, self.outputs = encoding, outputs
         self._used = np.flatnonzero(np.append(encoding.variances, 1))
         self._means = np.append(encoding.means, 0)[self._used]
         factors = np.ones(encoding.width + 1) if standardize else own_units(encoding)[0]
         self._penalties = np.append(l2 * factors[:-1] ** 2, 0)[self._used]
 
     def start(self, scores: Floats) -> Floats:
-        weights = np.zeros((self._outputs, len(self._used)))
+        weights = np.zeros((self.outputs, len(self._used)))
         weights[:, -1] = scores
         return weights
+
+    def discriminant(self, sums: LinearSums, judge: LinearSums, start: Floats) -> Floats:
+        """A better start for many classes: the model that is right if each class is a bell curve.
+
+        At `start`, the slopes give the classes' means, and any one curvature gives the covariance.
+        That model tends to be too sure, so `judge` picks how far to go towards it.
+        """
+        priors = np.exp(start[:, -1]) / np.exp(start[:, -1]).sum()
+        slope = self.slopes(sums, start)[1]
+        gram = self._blocks(sums, start, [(0, 0)])[0] / (priors[0] * (1 - priors[0]))
+        sizes = priors * gram[-1, -1]
+        means = -slope[:, :-1] / sizes[:, None]
+        within = gram[:-1, :-1] - (means.T * sizes) @ means
+        ridge = _SHRINKAGE * np.diag(gram)[:-1] + self._penalties[:-1] * self.outputs
+        weights = means @ np.linalg.pinv(within + np.diag(ridge), hermitian=True) * gram[-1, -1]
+        step = np.column_stack([weights, -(weights * means).sum(axis=1) / 2])
+        tried = [start + share * (step - step.mean(axis=0)) for share in _SHARES]
+        return min(tried, key=lambda each: self.slopes(judge, each)[0])
 
     def layer(self, weights: Floats) -> Floats:
         """The weights of every slot as it is in SQL, not centred."""
@@ -81,13 +100,13 @@ class LinearProblem:
 
     def hessian(self, sums: LinearSums, weights: Floats) -> Floats:
         """Whole, without the penalty."""
-        pairs = list(combinations_with_replacement(range(self._outputs), 2))
+        pairs = list(combinations_with_replacement(range(self.outputs), 2))
         blocks = dict(zip(pairs, self._blocks(sums, weights, pairs), strict=True))
-        outputs = range(self._outputs)
+        outputs = range(self.outputs)
         return np.block([[blocks[min(a, b), max(a, b)] for b in outputs] for a in outputs])
 
     def whole_solver(self, hessian: Floats, damping: float) -> Solver:
-        inverse = self._inverse(hessian, self._outputs, damping)
+        inverse = self._inverse(hessian, self.outputs, damping)
         return self._balanced(lambda slope: (inverse @ slope.ravel()).reshape(slope.shape))
 
     def partial_solver(
@@ -97,18 +116,18 @@ class LinearProblem:
             diagonal = sums.diagonal(self.layer(weights))[:, self._used]
             diagonal += self._penalties + max(damping, _FLAT) * diagonal[:, -1:]
             return self._balanced(lambda slope: slope / diagonal)
-        blocks = self._blocks(sums, weights, [(k, k) for k in range(self._outputs)])
+        blocks = self._blocks(sums, weights, [(k, k) for k in range(self.outputs)])
         inverses = np.array([self._inverse(block, 1, damping) for block in blocks])
         return self._balanced(lambda slope: np.einsum("kij,kj->ki", inverses, slope))
 
     def standard_errors(self, hessian: Floats) -> tuple[Floats, int]:
         """In the columns' own units, with NaN where there is none, and the rank of the slots."""
         factors, shares = own_units(self._encoding)
-        inverse = self._inverse(hessian, self._outputs, 0.0)
+        inverse = self._inverse(hessian, self.outputs, 0.0)
         covariance, size = inverse @ hessian @ inverse, len(self._used)
         intercept = shares[self._used] - self._means
-        variances = np.full((self._outputs, self._encoding.width + 1), np.nan)
-        for output in range(self._outputs):
+        variances = np.full((self.outputs, self._encoding.width + 1), np.nan)
+        for output in range(self.outputs):
             own = slice(output * size, (output + 1) * size)
             variances[output, self._used] = np.diag(covariance)[own]
             variances[output, -1] = intercept @ covariance[own, own] @ intercept
@@ -132,7 +151,7 @@ class LinearProblem:
 
     def _balanced(self, solver: Solver) -> Solver:
         """Adding the same to every class's score changes nothing, so steps add up to zero."""
-        if self._outputs == 1:
+        if self.outputs == 1:
             return solver
 
         def balanced(slope: Floats) -> Floats:
