@@ -1,6 +1,6 @@
 from argparse import ArgumentParser
 
-from benchmarks import bayes, engines, ensembles, numeric, segmenter, trees
+from benchmarks import bayes, engines, ensembles, numeric, segmenter, starting, trees
 
 JOBS = {
     "tree": trees.train,
@@ -21,6 +21,7 @@ JOBS = {
     "postgres-costs": engines.postgres_costs,
     "spark-costs": engines.spark_costs,
     "memory": trees.memory,
+    "start": starting.start,
 }
 
 parser = ArgumentParser(prog="python -m benchmarks", description="Time sqlminer beside its peers.")

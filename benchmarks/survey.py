@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 from argparse import ArgumentParser
+from functools import cache
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -33,7 +34,7 @@ LEARNERS = {
     "mlp": {},
     "knn": {},
 }
-# What each does with the stored tree m: in Python, on the command line and in SQL.
+# What each does with the stored model m: in Python, on the command line and in SQL.
 USES = {
     "evaluate": (
         lambda wh, _: wh.model("m").evaluate("train"),
@@ -76,6 +77,8 @@ USES = {
         None,
     ),
 }
+USES["evaluate_bayes"] = USES["evaluate"]
+_SAME_PEER = {"c45": "cart", "id3": "cart", "report": "evaluate"}
 INTERFACES = ("python", "cli", "sql")
 
 
@@ -96,7 +99,9 @@ def ways_of(feature):
 def ours(path, feature, interface):
     way, wh = ways_of(feature)[interface], sqlminer.connect(path, progress=False)
     if feature in USES:
-        wh.train("train", "y", name="m", max_depth=8)
+        # Naive Bayes gives each row a score of its own, which makes the exact AUC a large sort.
+        algorithm = "naive_bayes" if feature == "evaluate_bayes" else "cart"
+        wh.train("train", "y", algorithm, name="m", **LEARNERS[algorithm])
 
     def run():
         if interface == "cli":
@@ -150,6 +155,11 @@ def measure(file, limit, prepare, *arguments):
     return (limit, "stopped") if was_stopped else (math.nan, "failed")
 
 
+@cache
+def _peer(file, limit, feature):
+    return measure(file, limit, theirs, feature)
+
+
 def main():
     features = [*LEARNERS, *USES]
     parser = ArgumentParser(prog="python -m benchmarks.survey", description=__doc__)
@@ -162,7 +172,11 @@ def main():
     asked, lines = parser.parse_args(), []
     for rows, shape, feature in product(asked.rows, asked.shapes, asked.features):
         file = shape_file(shape, rows)
-        peer = (0, "") if asked.no_peers else measure(file, asked.limit, theirs, feature)
+        peer = (
+            (0, "")
+            if asked.no_peers
+            else _peer(file, asked.limit, _SAME_PEER.get(feature, feature))
+        )
         for interface in filter(ways_of(feature).get, asked.interfaces):
             seconds, figures = measure(file, asked.limit, ours, feature, interface)
             job = f"{feature:<20}{shape:<11}{rows:>11,} {interface:<7}"

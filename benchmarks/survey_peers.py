@@ -19,8 +19,6 @@ _TEST = "FROM test LIMIT 20000"
 # LightGBM is far quicker than scikit-learn's own bagging and AdaBoost, so it stands in for them.
 _BOOSTERS = {
     "cart": (ONE_TREE, 1),
-    "c45": (ONE_TREE, 1),
-    "id3": (ONE_TREE, 1),
     "bagging": (FOREST | {"feature_fraction_bynode": 1}, 25),
     "random_forest": (FOREST, 50),
     "adaboost": ({"max_depth": 3, "learning_rate": 0.5}, 50),
@@ -30,6 +28,9 @@ _BOOSTERS = {
 
 def job(con, feature):
     """What to time, and for a learner a function that gives its test AUC afterwards."""
+    if feature == "evaluate_bayes":
+        tested = _bayes(con, _TEST)
+        return lambda: _figures(*tested("FROM train")), None
     if feature in _USES:
         booster = _boost(*_labelled(con, "FROM test"), ONE_TREE, 1)
         return lambda: _USES[feature](con, booster), None
@@ -50,7 +51,7 @@ def _fit(con, feature):
             *_labelled(con, _TEST)
         )
     if feature == "naive_bayes":
-        return _bayes(con)
+        return _bayes(con, "FROM train")
     known = "FROM train USING SAMPLE 200000" if feature == "knn" else "FROM train"
     encoded = Encoded(con, known, "y", dense=feature == "knn")
     estimator = {
@@ -86,8 +87,8 @@ def _boost(frame, labels, parameters, rounds):
     )
 
 
-def _bayes(con):
-    frame, labels = _labelled(con, "FROM train")
+def _bayes(con, known):
+    frame, labels = _labelled(con, known)
     text = frame.select_dtypes("category")
     means = frame.drop(columns=text.columns).mean()
 
@@ -103,8 +104,8 @@ def _bayes(con):
         for kind, part in zip((GaussianNB, CategoricalNB), parts(frame), strict=False)
     ]
 
-    def tested():
-        rows, truth = _labelled(con, _TEST)
+    def tested(query=_TEST):
+        rows, truth = _labelled(con, query)
         joint = sum(m.predict_joint_log_proba(p) for m, p in zip(models, parts(rows), strict=True))
         return truth, softmax(joint - (len(models) - 1) * np.log(models[0].class_prior_), axis=1)
 
@@ -118,6 +119,7 @@ def _auc(labels, shares):
 
 
 def _figures(labels, shares):
+    shares = shares[:, 1] if shares.ndim == 2 and shares.shape[1] == 2 else shares
     predicted = shares > 0.5 if shares.ndim == 1 else shares.argmax(axis=1)
     return (
         _auc(labels, shares),
@@ -165,6 +167,5 @@ _USES = {
     "score": _score,
     "explain": lambda con, booster: _score(con, booster, explain=True),
     "drift": _drift,
-    "report": _evaluate,
     "cross_validate": _cross_validate,
 }

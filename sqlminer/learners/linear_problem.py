@@ -80,7 +80,7 @@ class LinearProblem:
         ridge = _SHRINKAGE * np.diag(gram)[:-1] + self._penalties[:-1] * self.outputs
         weights = means @ np.linalg.pinv(within + np.diag(ridge), hermitian=True) * gram[-1, -1]
         step = np.column_stack([weights, -(weights * means).sum(axis=1) / 2])
-        tried = [start + share * (step - step.mean(axis=0)) for share in _SHARES]
+        tried: list[Floats] = [start + share * (step - step.mean(axis=0)) for share in _SHARES]
         return min(tried, key=lambda each: self.slopes(judge, each)[0])
 
     def layer(self, weights: Floats) -> Floats:

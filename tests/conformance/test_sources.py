@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 import sqlminer
+from sqlminer.sql.arithmetic import random_bits
 from sqlminer.sql.dialects import using
-from sqlminer.sql.expressions import verbatim
+from sqlminer.sql.expressions import column, to_text, verbatim
 from tests.conformance.comparing import assert_close, learned, on_both, roles
 from tests.exports.cases import CASES
 
@@ -100,3 +101,23 @@ def test_a_holdout_by_key_takes_the_same_rows_everywhere(site, shop):
     options = {"target": "y", "algorithm": "naive_bayes", "features": ["plan"], "holdout": 0.3}
     ours, theirs = on_both(site, shop, key=["age", "store"], **options)
     assert learned(ours) == learned(theirs)
+
+
+def test_numbers_of_every_spread_fall_into_duckdbs_bins(site):
+    table = site.load(
+        """SELECT CASE i % 97 WHEN 0 THEN 'inf' WHEN 1 THEN '-inf' WHEN 2 THEN 'nan' WHEN 3 THEN NULL
+            ELSE exp(6 * sin(i)) END::DOUBLE AS long_tail, (1000 * cos(i))::FLOAT AS wide,
+            i * i % 1013 AS whole, (i % 701 / 7)::DECIMAL(8, 2) AS price, i % 3 AS y
+        FROM range(1500) r(i)"""
+    )
+    ours, theirs = on_both(
+        site, table, target="y", algorithm="naive_bayes", numbers="binned", max_bins=200
+    )
+    assert_close(learned(ours), learned(theirs), 1e-9)
+
+
+def test_rows_that_differ_only_in_where_their_nulls_are_get_their_own_draws(site):
+    table = site.load("SELECT * FROM (VALUES (1, NULL), (NULL, 1)) v(a, b)")
+    with using(site.wh._engine.dialect):
+        bits = to_text(random_bits([column("a"), column("b")], 53))
+    assert len(set(site.run(f"SELECT {bits} FROM {table}"))) == 2

@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sqlminer.warehouse_samples import load_flights
 
 import sqlminer
+from sqlminer.learners import boosting_state
 from tests import reference
 from tests.agreement import assert_agrees, refused
 
@@ -254,3 +255,20 @@ def test_one_huge_weight_does_not_silence_the_other_rows(wh):
 def test_a_forest_keeps_its_signal_beside_a_large_offset(wh):
     source = f"SELECT {uniform(1)} AS x, 1e12 + 10 * x AS y FROM range(300) r(i)"
     assert wh.train(source, "y", "random_forest", trees=3).training.r2 > 0.99
+
+
+def test_boosting_many_classes_counts_a_few_sums_and_learns_as_much(wh, monkeypatch):
+    rows = (
+        "SELECT i % 6 AS a, i // 6 % 5 AS b, i % 7 AS c, 'k' || i % 30 AS y FROM range(2100) r(i)"
+    )
+    fetched, losses = [], []
+    for many in (20, 30):
+        monkeypatch.setattr(boosting_state, "_MANY_OUTPUTS", many)
+        statements = []
+        traced = sqlminer.connect(wh.connection, trace=statements.append)
+        model = traced.train(rows, "y", "gbdt", trees=4, learning_rate=0.3, max_depth=6)
+        fetched.append(sum(each.values for each in statements if "AS key" in each.sql))
+        losses.append(model.training.log_loss)
+        assert model.training.accuracy == 1
+    assert fetched[0] < fetched[1] / 2
+    assert losses[0] < losses[1] + 0.1

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 
-from sqlminer.learners import linear_problem
+import sqlminer
+from sqlminer.learners import linear, linear_problem
 from tests.agreement import assert_agrees, refused
 from tests.learners.mixed_tables import FEATURES, encoded, mixed_rows, terms
 
@@ -162,3 +164,35 @@ def test_weights_that_are_shares_do_not_strengthen_the_default_penalty(wh):
     plain = wh.train(frame, "flag", "logistic_regression", features=FEATURES)
     shared = wh.train(frame, "flag", "logistic_regression", features=FEATURES, weight="w")
     pd.testing.assert_frame_equal(shared.coefficients(), plain.coefficients())
+
+
+def graded(rows, classes):
+    """Classes are narrow bands of one column, so their coefficients lie far apart."""
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["a", "b"])
+    bands = (frame.a + rng.normal(size=rows) / 20) * classes / 5 + classes / 2
+    return frame.assign(y=bands.clip(0, classes - 1).astype(int).astype(str))
+
+
+def optimum_of(frame):
+    matrix = (frame[["a", "b"]] - frame[["a", "b"]].mean()) / frame[["a", "b"]].std(ddof=0)
+    return log_loss(frame.y, logistic().fit(matrix, frame.y).predict_proba(matrix))
+
+
+@pytest.mark.parametrize(("rows", "sample"), [(1500, "all"), (6000, 250)])
+def test_many_classes_reach_the_optimum_without_the_whole_curvature(wh, monkeypatch, rows, sample):
+    monkeypatch.setattr(linear_problem, "MOST_FOR_ERRORS", 10)
+    frame, statements = graded(rows, 30), []
+    traced = sqlminer.connect(wh.connection, trace=statements.append)
+    model = traced.train(frame, "y", "logistic_regression", sample=sample, tolerance=1e-6)
+    assert model.evaluate(frame).log_loss == pytest.approx(optimum_of(frame), rel=0.02)
+    assert len(statements) < 150
+
+
+def test_a_very_large_model_stops_and_says_so(wh, monkeypatch):
+    monkeypatch.setattr(linear_problem, "MOST_FOR_ERRORS", 10)
+    monkeypatch.setattr(linear, "_MOST_WORK", 0)
+    frame = graded(6000, 30)
+    model = wh.train(frame, "y", "logistic_regression", sample=250)
+    assert "stopped before it converged" in " ".join(model.notes)
+    assert model.evaluate(frame).log_loss < 1.2 * optimum_of(frame)

@@ -44,3 +44,11 @@ def test_employees_trains_with_chinese_names(textbook):
     model = textbook.train("employees", "性别", "id3", prune="none")
     assert model.training.accuracy == 1
     assert {"probability_女", "probability_男"} <= set(model.predict("employees"))
+
+
+def test_a_large_blending_tree_counts_every_row_and_is_measured_on_a_sample(wh):
+    rows = "SELECT nullif(i % 5, 0) AS x, i % 5 > 2 AS y FROM range(150000) r(i)"
+    model = wh.train(rows, "y", "c45")
+    assert model.rules()["rows"].sum() == 120_000
+    assert model.training.rows == pytest.approx(100_000, rel=0.02)
+    assert "The training figures are of a sample." in model.notes

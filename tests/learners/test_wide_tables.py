@@ -26,3 +26,9 @@ def test_a_few_columns_are_found_among_hundreds(wh, run):
     assert set(model.importance().feature[:2]) == {"x7", "x200"}
     assert model.holdout.accuracy > 0.96
     assert_agrees(wh, model, "SELECT * FROM t LIMIT 100")
+
+
+def test_a_level_counted_in_halves_gives_the_same_tree(wh, monkeypatch):
+    usual = wh.train(MIXED, "y").rules_text()
+    monkeypatch.setattr(kernel, "_CELLS_FOR_TWO_THREADS", 0)
+    assert wh.train(MIXED, "y").rules_text() == usual

@@ -108,7 +108,7 @@ def test_what_is_fetched_is_bounded(classes):
     rows = class_rows(rng.integers(0, classes, 4000), rng.dirichlet(np.ones(classes), 4000))
     evaluated(rows, [1 / classes] * classes, trace=statements.append)
     points = min(500 * classes, 5000) + 30 * classes
-    assert len(statements) == 6  # five to measure, and one to read the DataFrame
+    assert len(statements) == 7  # five to measure, and two to read settings
     assert sum(statement.values for statement in statements) < 10 * points + 5 * classes**2
 
 
