@@ -89,3 +89,12 @@ def test_scores_that_a_killed_run_set_aside_are_put_back(spark):
     assert spark.table("killed").count() == 8
     assert not spark.catalog.tableExists(draft)
     spark.sql("DROP TABLE killed")
+
+
+def test_a_tree_too_large_for_generated_code_is_counted(spark):
+    rows = "SELECT id % 110 AS a, id DIV 110 AS b, hash(id) > 0 AS y FROM range(12100)"
+    options = {"categorical": ["a", "b"], "exact": True, "prune": "none"}
+    before = spark.conf.getAll
+    model = sqlminer.connect(spark).train(rows, "y", "id3", **options)
+    assert (model.size, model.training.accuracy) == (12_100, 1)
+    assert spark.conf.getAll == before

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -20,9 +20,9 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
-from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Table, Trace
+from sqlminer.engines.engine import SCRATCH_PREFIX, Engine, Result, Table, Trace
 from sqlminer.engines.relations import Relations
-from sqlminer.engines.spark import results
+from sqlminer.engines.spark import results, settings
 from sqlminer.engines.spark.failures import explain_failure
 from sqlminer.engines.spark.relations import SparkRelations
 from sqlminer.errors import EngineError
@@ -37,12 +37,6 @@ if TYPE_CHECKING:
 
 # A sample of a huge table has as many partitions as the table, and each would cost a task.
 _ROWS_PER_TASK = 100_000
-_UNLESS_SET = {
-    # The JVM never compiles a longer method, and by default Spark runs it all the same.
-    "spark.sql.codegen.hugeMethodLimit": "8000",
-    # Up to the default of 200, each task writes a file for each partition, and above it just one.
-    "spark.sql.shuffle.partitions": "201",
-}
 _PLAIN_OPERATOR = re.compile(
     r"Project|Filter|Union|ColumnarToRow|AdaptiveSparkPlan|Range|(Batch|InMemoryTable|LocalTable)Scan.*"
     r"|Scan (parquet|orc).*"
@@ -84,21 +78,8 @@ class SparkEngine(Engine):
         # Connect hands a checkpoint to the thread's active session, and has no public setter.
         self.connection._active_session.session = self.connection
 
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        """These settings only save time, so a server that refuses them is no reason to stop."""
-        settings, changed = self.connection.conf, []
-        try:
-            with suppress(EngineError), self._plain_errors(None):
-                for name, value in _UNLESS_SET.items():
-                    if settings.get(name, None) is None:
-                        changed.append(name)
-                        settings.set(name, value)
-            yield
-        finally:
-            with suppress(EngineError), self._plain_errors(None):
-                for name in changed:
-                    settings.unset(name)
+    def working(self) -> AbstractContextManager[object]:
+        return settings.applied(self.connection, settings.FOR_A_CALL)
 
     @contextmanager
     def register(self, frame: object) -> Iterator[Expr]:
@@ -186,6 +167,12 @@ class SparkEngine(Engine):
                 # Spark has no public way to free a checkpoint. Connect frees it with the frame.
                 if self._is_classic:
                     frame._jdf.logicalPlan().rdd().unpersist(False)
+
+    def _execute(
+        self, statement: Expr, fetch: Callable[[str], Result], count: Callable[[Result], int]
+    ) -> Result:
+        with settings.applied(self.connection, settings.for_statement(to_text(statement))):
+            return super()._execute(statement, fetch, count)
 
     def _fetch_table(self, text: str) -> Table:
         found = self.connection.sql(text)
