@@ -52,7 +52,12 @@ def coefficients(
 ) -> None:
     """Print a linear model's coefficients, with their standard errors."""
     with stored_model(database, name, version) as model:
-        print_frame(model.coefficients(), as_json)
+        terms = model.coefficients()
+    if not as_json:
+        # Fixed decimals would print the slope of a date, or of any large unit, as zero.
+        for column in ("coefficient", "standard_error"):
+            terms[column] = terms[column].map("{:.6g}".format, na_action="ignore")
+    print_frame(terms, as_json)
 
 
 ALL = (report, diagram, coefficients)

@@ -95,3 +95,16 @@ def test_late_flights_from_table_to_a_view_that_plain_duckdb_reads(cli):
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[(336776,)]"
     )
+
+
+def test_small_coefficients_keep_their_digits(cli):
+    cli(
+        "train shop.duckdb --from t --target churned --algorithm logistic_regression"
+        " --set features=signed_up,spend"
+    )
+    terms = json.loads(cli("coefficients shop.duckdb churned --json").out)
+    lines = cli("coefficients shop.duckdb churned").out.splitlines()[1:]
+    assert any(0 < abs(term["coefficient"]) < 1e-6 for term in terms)
+    for term, line in zip(terms, lines, strict=True):
+        exact = [term["coefficient"], term["standard_error"]]
+        assert [*map(float, line.split()[-2:])] == pytest.approx(exact, rel=1e-5, abs=0)
