@@ -27,7 +27,9 @@ def find_layout(engine: Engine, path: str) -> Layout:
 def untidy_layout(engine: Engine, path: str) -> Layout | None:
     """For a file whose only faults are lines of spaces or mixed line ends. It is read more slowly."""
     try:
-        rows = render("csv/read", path=path, padded=True, strict=not _mixes_line_ends(engine, path))
+        # The reading that forgives mixed line ends would also lose the rows after a broken quote.
+        forgives = _mixes_line_ends(engine, path) and engine.row(render("csv/quotes", path=path))[0]
+        rows = render("csv/read", path=path, padded=True, strict=not forgives)
         layout = _layout(engine, path, rows)
         is_short = sql.is_null(sql.column(layout.names[-1]))
         short = render("select", query=layout.rows, where=is_short)

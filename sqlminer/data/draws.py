@@ -20,6 +20,7 @@ _SMALL_TABLE_CELLS = 5_000_000
 
 _PROBE_ROWS = 20_000
 _RARE_DUPLICATES = 0.03
+_MOST_HASHED = 100
 _PASSING_SHARE, _LEAST_IN_PASSING = 1 / 256, 2_000
 
 
@@ -60,9 +61,9 @@ def with_draws(
         _shows_few_duplicates(probed)
         or _duplicates_are_rare(space, rows, floats[:2], count, rarest)
     ):
-        return rows.with_query(_hashed(rows.query, rows.columns, float_bits(floats[:2], seed)))
-    others = [c for c in rows.columns if c != sql.column("y")]
-    if others and _duplicates_are_rare(space, rows, others, count, rarest):
+        bits = _bits_led_by(floats[:2], rows.columns, seed, space.engine.is_embedded)
+        return rows.with_query(_hashed(rows.query, rows.columns, bits))
+    if len(rows.columns) > 1 and _duplicates_are_rare(space, rows, rows.columns, count, rarest):
         return rows.with_query(_hashed(rows.query, rows.columns, _bits(rows.columns, seed)))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
@@ -103,6 +104,17 @@ def _are_few(expected: float, sampled: int, distinct: int) -> bool:
     return is_full and sampled - distinct <= _RARE_DUPLICATES * sampled + 1
 
 
+def _bits_led_by(floats: list[Expr], columns: list[Expr], seed: int, is_embedded: bool) -> Expr:
+    """A few rows may share their `floats`, and more columns keep those from being dealt as one."""
+    is_wide = len(columns) > _MOST_HASHED
+    bits = _bits([*floats, *columns[-_MOST_HASHED:]] if is_wide else columns, seed)
+    if is_embedded:
+        return bits
+    # Elsewhere, hashing them all costs several times as much as the scan. NULL and 0 repeat most.
+    is_telling = sql.differs(floats[0], sql.number(0))
+    return sql.case([(is_telling, float_bits(floats, seed))], bits)
+
+
 def _bits(identity: list[Expr], seed: int) -> Expr:
     return random_bits([*identity, sql.number(seed)], DRAW_BITS)
 
@@ -114,8 +126,7 @@ def _hashed(rows: Expr, kept: list[Expr], bits: Expr) -> Expr:
 def _duplicates_are_rare(
     space: Workspace, rows: Labelled, columns: list[Expr], count: int, rarest: int | None
 ) -> bool:
-    columns = [*columns, sql.column("y")]
-    hashed = _hashed(rows.query, columns, _bits(columns, 0))
+    hashed = _hashed(rows.query, [sql.column("y")], _bits(columns, 0))
     probe = render(
         "count_duplicates",
         rows=rows.query,

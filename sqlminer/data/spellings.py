@@ -26,17 +26,16 @@ def check_spelling(
 
     In a table someone chose that type, so the column is used. In a CSV file it is an error.
     """
-    counts = {value: rows for value, rows in counts.items() if value.strip() not in MISSING_MARKS}
+    known = {value: rows for value, rows in counts.items() if value.strip() not in MISSING_MARKS}
     for what, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
-        alike = [value for value in counts if pattern.fullmatch(value)]
-        others = [value for value in counts if not pattern.fullmatch(value)]
-        by_rows = sum(counts[value] for value in alike) >= _MOSTLY * sum(counts.values())
-        if not alike or not (by_rows or len(alike) >= _MOSTLY * len(counts)):
+        alike = [value for value in known if pattern.fullmatch(value)]
+        others = [value for value in known if not pattern.fullmatch(value)]
+        if not _are_most(alike, known):
             continue
         are_codes = all(v.isdigit() for v in alike) and any(
             re.match(r"0\d|\d{19}", v) for v in alike
         )
-        if not source.is_csv or are_codes:
+        if not source.is_csv or are_codes or not _are_most(alike, counts):
             return (
                 f"{column} is text that looks like {what} ({alike[0]!r}), and was read as "
                 "categories. Cast it in a SELECT to have thresholds."
@@ -50,7 +49,12 @@ def check_spelling(
             f"guessing, such as {example!r}. Fix the file, or give a SELECT over read_csv with "
             f"the right {options if unreadable else 'nullstr'} as the source, or keep the text with {keep}."
         )
-    return _look_alikes(column, counts) or _partly_numbers(column, counts)
+    return _look_alikes(column, counts) or _partly_numbers(column, known)
+
+
+def _are_most(values: list[str], counts: Mapping[str, int]) -> bool:
+    by_rows = sum(counts[value] for value in values) >= _MOSTLY * sum(counts.values())
+    return bool(values) and (by_rows or len(values) >= _MOSTLY * len(counts))
 
 
 def _partly_numbers(column: str, counts: Mapping[str, int]) -> str | None:

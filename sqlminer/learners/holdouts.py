@@ -47,7 +47,8 @@ def last_group_trained_on(engine: Engine, data: Dataset) -> str | None:
         "group": by_code_point(as_compared(group, "VARCHAR"), "VARCHAR"),
         "place": group_place(group, data.options.seed),
     }
-    return str(engine.row(render("last_group", rows=data.training.query, **shape))[0])
+    last: str | None = engine.row(render("last_group", rows=data.training.query, **shape))[0]
+    return last
 
 
 def never_trained_on(source: Source, options: DataOptions, last_group: str | None) -> Expr | None:

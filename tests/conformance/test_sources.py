@@ -121,3 +121,21 @@ def test_rows_that_differ_only_in_where_their_nulls_are_get_their_own_draws(site
     with using(site.wh._engine.dialect):
         bits = to_text(random_bits([column("a"), column("b")], 53))
     assert len(set(site.run(f"SELECT {bits} FROM {table}"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("i % 4", "i % 3"),
+        ("CASE WHEN i % 60 > 0 THEN sin(i) END", "CASE WHEN i % 60 > 0 THEN cos(i) END"),
+    ],
+    ids=["repeated", "sometimes both NULL"],
+)
+def test_rows_that_share_their_floats_are_held_out_one_by_one(site, first, second):
+    table = site.load(
+        f"""SELECT ({first})::DOUBLE AS a, ({second})::DOUBLE AS b, (i % 3001)::INT AS area,
+            CASE WHEN i % 60 = 0 THEN 1e4 ELSE 0 END + sin(i * 7) AS y FROM range(60000) r(i)"""
+    )
+    model = site.wh.train(table, "y", holdout=0.2, max_depth=1)
+    assert model.holdout.rows == pytest.approx(12_000, rel=0.04)
+    assert model.holdout.baseline_rmse == pytest.approx(model.training.baseline_rmse, rel=0.15)

@@ -248,3 +248,10 @@ def test_plain_text_is_not_copied_to_shed_a_collation():
 def test_numbers_among_marks_and_words_do_not_become_categories_in_silence(wh, values):
     source = f"SELECT {values}[i % {len(values)} + 1] AS v, i % 2 AS y FROM range(120) r(i)"
     assert any("numbers" in note for note in wh.train(source, "y").notes)
+
+
+def test_versions_are_not_compared_on_groups_that_have_several_spellings(wh, run):
+    run("""CREATE TABLE t AS SELECT i % 5 AS x, x > 2 AS y,
+        (['c', 'C'][i % 2 + 1] || i // 4) COLLATE NOCASE AS g FROM range(400) r(i)""")
+    wh.train("t", "y", holdout=0.2, group="g", name="m")
+    assert "which groups" in wh.retrain("m").not_compared

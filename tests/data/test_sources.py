@@ -238,3 +238,23 @@ def test_scoring_names_the_csv_value_that_is_no_number(wh, tmp_path):
     (tmp_path / "t.csv").write_text("x\n1\nNA\n#DIV/0!\n")
     with refused(wh, "'x' was BIGINT.*'#DIV/0!'"):
         wh.train("SELECT i AS x, i > 4 AS y FROM range(10) r(i)", "y").predict(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("broken", ['3,"open', '"3"0,b', '3,"12" pizza'])
+def test_a_broken_quote_is_refused_in_a_file_with_mixed_line_ends(wh, tmp_path, broken):
+    lines = "1,a\n2,b\n" * 12_000
+    (tmp_path / "t.csv").write_bytes(f"x,y\n{lines}1,a\r\n{broken}\n{lines}".encode())
+    with refused(wh, "quote|line"):
+        wh.train(tmp_path / "t.csv", "y")
+
+
+def test_sound_quotes_are_read_in_a_file_with_mixed_line_ends(wh, tmp_path):
+    lines = '1,"a, ""b"""\n2,"c\nd"\r\n' * 30
+    (tmp_path / "t.csv").write_bytes(f'\ufeff"x","y"\n{lines}'.encode())
+    assert wh.train(tmp_path / "t.csv", "y").classes == ['a, "b"', "c\nd"]
+
+
+def test_a_csv_column_that_is_mostly_none_is_used_with_a_note(wh, tmp_path):
+    kids = ["None"] * 60 + ["1"] * 20 + ["2"] * 17 + ["3+"] * 3
+    (tmp_path / "t.csv").write_text("kids,y\n" + "".join(f"{k},{k == 'None'}\n" for k in kids))
+    assert "looks like numbers" in " ".join(wh.train(tmp_path / "t.csv", "y").notes)
