@@ -16,6 +16,7 @@ _NEXT_STEPS = {
     "max_temp_directory_size": "Give temp_directory more space, or train with a smaller sample.",
     "cannot encode str as UTF-8": "Use a UTF-8 locale, or set PYTHONUTF8=1.",
     "Out of Memory": "Raise DuckDB's memory_limit, or train with a smaller sample.",
+    "CSV Parser state": "Look for a broken quote or a line of another length, and fix the file.",
     "CSV": "Fix the file, or give a SELECT over read_csv(...) with its options as the source.",
 }
 
