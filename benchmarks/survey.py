@@ -48,7 +48,7 @@ USES = {
     ),
     "explain": (
         lambda wh, _: wh.model("m").score("train", "scores", keep="x10", explain=True),
-        ["explain", "m", "--from", "train", "--into", "scores", "--keep", "x10"],
+        ["score", "m", "--from", "train", "--into", "scores", "--keep", "x10", "--explain"],
         "CREATE TABLE scores AS FROM ML.EXPLAIN_PREDICT(MODEL m, TABLE train, STRUCT(['x10'] AS keep))",
     ),
     "drift": (

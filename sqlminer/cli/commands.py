@@ -162,6 +162,7 @@ def score(
     print_sql: Annotated[
         bool, Option("--print-sql", help="Print the --only-new job as SQL, and do not run it.")
     ] = False,
+    explain: Annotated[bool, Option("--explain", help="Add the reasons.")] = False,
     replace: Replace = False,
     prefix: Prefix = "",
     keep: Keep = None,
@@ -174,7 +175,7 @@ def score(
         raise OptionError("--key and --only-new keep a table up to date. Name it with --into.")
     if print_sql and not (only_new and key and not replace):
         raise OptionError("--print-sql needs --key and --only-new, and takes no --replace.")
-    layout = {"prefix": prefix, "keep": parse_value("keep", keep)}
+    layout = {"prefix": prefix, "keep": parse_value("keep", keep), "explain": explain}
     keys = parse_value("key", key)
     with stored_model(database, name, version, writes=output is None and not print_sql) as model:
         if print_sql:

@@ -108,3 +108,12 @@ def test_small_coefficients_keep_their_digits(cli):
     for term, line in zip(terms, lines, strict=True):
         exact = [term["coefficient"], term["standard_error"]]
         assert [*map(float, line.split()[-2:])] == pytest.approx(exact, rel=1e-5, abs=0)
+
+
+def test_score_can_add_the_reasons(cli):
+    cli("train shop.duckdb --from t --target churned --set max_leaves=3")
+    for destination in ("--into s", "--view v"):
+        cli(f"score shop.duckdb churned --from t {destination} --explain")
+    with duckdb.connect("shop.duckdb") as con:
+        counts = con.sql("SELECT count(rule), count(*) FROM (FROM s UNION ALL FROM v)").fetchall()
+    assert counts == [(10_000, 10_000)]
