@@ -91,10 +91,23 @@ def test_scores_that_a_killed_run_set_aside_are_put_back(spark):
     spark.sql("DROP TABLE killed")
 
 
-def test_a_tree_too_large_for_generated_code_is_counted(spark):
-    rows = "SELECT id % 110 AS a, id DIV 110 AS b, hash(id) > 0 AS y FROM range(12100)"
+@pytest.mark.parametrize(("first", "second"), [(4000, 1), (110, 110)])
+def test_a_tree_too_large_for_one_generated_method_is_counted(spark, first, second):
+    size = first * second
+    rows = f"SELECT id % {first} AS a, id DIV {first} AS b, hash(id) > 0 AS y FROM range({size})"
     options = {"categorical": ["a", "b"], "exact": True, "prune": "none"}
     before = spark.conf.getAll
     model = sqlminer.connect(spark).train(rows, "y", "id3", **options)
-    assert (model.size, model.training.accuracy) == (12_100, 1)
+    assert (model.size, model.training.accuracy) == (size, 1)
     assert spark.conf.getAll == before
+
+
+def test_a_fatal_error_is_named_through_its_wrapper():
+    from sqlminer.engines.spark.failures import explain_failure
+
+    text = (
+        "An error occurred while calling o155.collectToPython.\n"
+        ": java.util.concurrent.ExecutionException: Boxed Exception\n\tat scala.concurrent\n"
+        "Caused by: java.lang.OutOfMemoryError: Java heap space\n\tat java.base"
+    )
+    assert "heap space. Give the driver" in str(explain_failure(RuntimeError(text), None))

@@ -9,7 +9,7 @@ from sqlminer.errors import EngineError
 _GONE = "The connection to Spark is gone. Connect again: scratch data went with the session."
 _NEXT_STEPS = {
     "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "An executor was lost with its scratch data. Run it again.",
-    "OutOfMemory": "Give the executors more memory, or train with a smaller sample.",
+    "OutOfMemory": "Give the driver or the executors more memory, or train with a smaller sample.",
     "Permission denied": "Ask the owner for that privilege.",
     "cancelled": "Something else stopped the job. Run it again.",
     "timeout|timed out": "Raise that timeout, or train on fewer rows.",
@@ -25,6 +25,8 @@ def explain_failure(error: Exception, sql: str | None) -> EngineError:
     text = str(error)
     # What follows the first line is a plan or a stack trace.
     lines = re.sub(r"^An error occurred while calling \S+\n: ", "", text).strip().splitlines()
+    if lines and lines[0].endswith("Boxed Exception"):  # Scala's wrapper of a fatal error
+        lines = re.findall(r"^Caused by: (.*)", text, re.M) or lines
     cause = re.split(r" ?SQLSTATE|; line \d+", lines[0] if lines else "")[0][:500].rstrip(".")
     is_unanswered = (
         isinstance(error, ConnectionError | Py4JNetworkError) or type(error) is Py4JError

@@ -13,13 +13,13 @@ FOR_A_CALL = {
     # Up to the default of 200, each task writes a file for each partition, and above it just one.
     "spark.sql.shuffle.partitions": "201",
 }
-# Generating code for a tree with more branches than these takes gigabytes of the driver's memory.
+# Compiling a long CASE as one method takes the driver's memory as the square of its branches.
 _ABOVE_BRANCHES = {
-    1_000: {"spark.sql.subexpressionElimination.enabled": "false"},
-    10_000: {
+    1_000: {
         "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.subexpressionElimination.enabled": "false",
     },
+    10_000: {"spark.sql.codegen.factoryMode": "NO_CODEGEN"},
 }
 _REFUSALS = PySparkException, Py4JError, ConnectionError
 
