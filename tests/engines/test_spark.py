@@ -111,3 +111,9 @@ def test_a_fatal_error_is_named_through_its_wrapper():
         "Caused by: java.lang.OutOfMemoryError: Java heap space\n\tat java.base"
     )
     assert "heap space. Give the driver" in str(explain_failure(RuntimeError(text), None))
+
+
+def test_a_model_of_many_classes_is_trained_and_measured(spark):
+    rows = "SELECT string(id % 30) AS x, string(id % 30) AS y FROM range(300)"
+    model = sqlminer.connect(spark).train(rows, "y", "naive_bayes")
+    assert model.evaluate(rows).accuracy == 1

@@ -1,5 +1,6 @@
 """The session settings that suit generated SQL. One that the user has set is left as it is."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,21 +13,25 @@ FOR_A_CALL = {
     "spark.sql.codegen.hugeMethodLimit": "8000",
     # Up to the default of 200, each task writes a file for each partition, and above it just one.
     "spark.sql.shuffle.partitions": "201",
+    # The planner's constraints double with each class's probability.
+    "spark.sql.constraintPropagation.enabled": "false",
 }
-# Compiling a long CASE as one method takes the driver's memory as the square of its branches.
-_ABOVE_BRANCHES = {
-    1_000: {
+# By a statement's length without its strings. Past the first, one method for a whole stage is too
+# long to use, and compiling it can take all the driver's memory. Past the second, any code can.
+_ABOVE_LENGTH = {
+    8_000: {
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.subexpressionElimination.enabled": "false",
     },
-    10_000: {"spark.sql.codegen.factoryMode": "NO_CODEGEN"},
+    400_000: {"spark.sql.codegen.factoryMode": "NO_CODEGEN"},
 }
+_STRING = re.compile(r"'[^']*'")
 _REFUSALS = PySparkException, Py4JError, ConnectionError
 
 
 def for_statement(text: str) -> dict[str, str]:
-    branches = text.count(" WHEN ")
-    needed = (settings for most, settings in _ABOVE_BRANCHES.items() if branches > most)
+    length = len(_STRING.sub("", text))
+    needed = (settings for most, settings in _ABOVE_LENGTH.items() if length > most)
     return {name: value for settings in needed for name, value in settings.items()}
 
 
