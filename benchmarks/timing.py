@@ -32,4 +32,5 @@ def race(title, contenders, repeats):
         line = (
             f"  {contender.name:<48}{median(times):8.2f} s{ratio:>9}  {qualities[contender.name]}"
         )
-        print(line.rstrip(), flush=True)
+        turns = ", ".join(f"{each:.2f}" for each in times)
+        print(line.rstrip() + f"  ({turns})" * (repeats > 1), flush=True)
