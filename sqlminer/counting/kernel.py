@@ -56,14 +56,16 @@ class Kernel:
     def count_roots(self, folds: int = 0) -> Histograms:
         """Node 0 has every row, and node k + 1 the rows outside fold k."""
         self._placement = self._in_roots(folds)
-        if folds:
-            self._keep(self._placement)
-        return self._count(folds + 1)
+        return self.start(self._placement, folds + 1) if folds else self._count(1)
 
-    def start(self, placement: Expr, roots: int) -> Histograms:
-        """Counts roots whose rows the caller has placed and weighted."""
-        self._keep(placement)
-        return self._count(roots)
+    def start(self, placement: Expr, nodes: int) -> Histograms:
+        """Counts nodes whose rows have been placed and weighted."""
+        previous, self._scratch = self._scratch, self._space.store(placement, deferred=True)
+        self._placement = render("select", table=self._scratch)
+        histograms = self._count(nodes)
+        if previous:
+            self._space.drop(previous)
+        return histograms
 
     def count_folds(self, folds: int) -> Histograms:
         """Node k has the rows of fold k."""
@@ -88,8 +90,8 @@ class Kernel:
             for p, b in enumerate(branchings)
         ]
         tables = routing_tables(self.staged, routes)
-        self._keep(render("descend", placement=self._placement, **tables, **self._columns))
-        histograms = self._count(len(counted))
+        moved = render("descend", placement=self._placement, **tables, **self._columns)
+        histograms = self.start(moved, len(counted))
         if derived:
             places = {position: place for place, (position, _) in enumerate(derived)}
             parents = level.of_nodes(np.array([branchings[position].node for position in places]))
@@ -133,12 +135,6 @@ class Kernel:
     def _in_folds(self) -> Expr:
         columns = [sql.star(), sql.alias(sql.column("fold"), "node")]
         return render("select", columns=columns, table=self.staged.table)
-
-    def _keep(self, placement: Expr) -> None:
-        previous, self._scratch = self._scratch, self._space.store(placement)
-        self._placement = render("select", table=self._scratch)
-        if previous:
-            self._space.drop(previous)
 
     def _count(self, nodes: int) -> Histograms:
         """The histograms of the nodes numbered below `nodes`."""

@@ -161,6 +161,10 @@ class Engine(ABC):
     def create_scratch(self, table: Expr, query: Expr) -> int:
         """Returns the rows written, as `append_scratch` does."""
 
+    def defer_scratch(self, table: Expr, query: Expr) -> int:
+        """May leave the work to the first statement that reads it all, and then returns 0."""
+        return self.create_scratch(table, query)
+
     @abstractmethod
     def append_scratch(self, table: Expr, query: Expr) -> int: ...
 

@@ -17,11 +17,15 @@ class Workspace:
         self._tables: dict[Expr, int] = {}
         self._frames = ExitStack()
 
-    def store(self, query: Expr) -> Expr:
-        """Runs a query into a scratch table, and returns that table's name."""
+    def store(self, query: Expr, *, deferred: bool = False) -> Expr:
+        """Runs a query into a scratch table, and returns that table's name.
+
+        What a `deferred` one is made from must stay until it has been read.
+        """
         table = self.engine.scratch_name()
         self._tables[table] = 0  # listed first, in case an interrupt comes just after it is made
-        self._tables[table] = self.engine.create_scratch(table, query)
+        create = self.engine.defer_scratch if deferred else self.engine.create_scratch
+        self._tables[table] = create(table, query)
         return table
 
     def append(self, table: Expr, query: Expr) -> None:

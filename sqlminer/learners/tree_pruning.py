@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, Statistics
+from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.target import Target
 from sqlminer.learners.fitted import Candidate
 from sqlminer.learners.options import Pruning
@@ -18,6 +19,7 @@ from sqlminer.trees.reduced_error import prune_by_savings
 from sqlminer.trees.tally import Tally
 
 _ROUNDING = 1e-14
+_LEAST_SAY, _ROWS_PER_BOOST = 0.1, 20
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def prune(
     alpha: float | None,
 ) -> list[Candidate]:
     """Prunes in place, and returns the cost-complexity path of the tree as it was."""
-    judge = _Judge(target)
+    judge = _Judge(target, everything)
     saved = judge.own_savings(root)
     alphas = collapse_alphas(root, saved)
     path = np.array(sorted({0.0, *alphas.values()}))
@@ -99,15 +101,32 @@ def prune(
     ]
 
 
+def _boosts(target: Target, everything: Tally) -> Floats | float:
+    """Rules that take a class from one in 100,000 to one in 100 barely move the Brier score.
+
+    So on a large table a rare class counts for more, as far as it has the rows to judge by.
+    """
+    if not target.classes or everything.rows.sum() <= SMALL_TABLE_ROWS:
+        return 1.0
+    totals = everything.totals(target)
+    wanted = _LEAST_SAY * totals.max() / np.maximum(totals, 1e-300)
+    return np.maximum(1.0, np.minimum(wanted, everything.rows / _ROWS_PER_BOOST))
+
+
 class _Judge:
     """Brier score for classes, since accuracy would prune a rare class's rules away."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, everything: Tally) -> None:
         self._target = target
-        self._loss = losses.brier if target.classes else losses.squared_error
+        self._boosts = _boosts(target, everything)
 
     def weight(self, totals: Floats) -> float:
-        return float(totals.sum() if self._target.classes else totals[0])
+        return float((totals * self._boosts).sum() if self._target.classes else totals[0])
+
+    def _loss(self, fitted: Floats, judged: Floats) -> float:
+        if not self._target.classes:
+            return losses.squared_error(fitted, judged)
+        return losses.brier(fitted * self._boosts, judged * self._boosts)
 
     def own_savings(self, root: Node) -> dict[Node, float]:
         saved = losses.savings(root, {node: node.totals for node in root.walk()}, self._loss)

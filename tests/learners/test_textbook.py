@@ -52,3 +52,19 @@ def test_a_large_blending_tree_counts_every_row_and_is_measured_on_a_sample(wh):
     assert model.rules()["rows"].sum() == 120_000
     assert model.training.rows == pytest.approx(100_000, rel=0.02)
     assert "The training figures are of a sample." in model.notes
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_pruning_keeps_the_rules_that_rank_a_very_rare_class(wh, run, criterion):
+    normal = (
+        "sqrt(-2 * ln((hash(hash(i, {0})) + 1e0) / 2 ** 64)) * cos(hash(hash(i, {0}, 0)) / 1e9)"
+    )
+    columns = ", ".join(f"{normal.format(k)} AS {name}" for k, name in enumerate("abcdef"))
+    rows = f"SELECT * EXCLUDE (f), a + b + c * d + e + 1.5 * f > 8.2 AS y FROM (SELECT {columns} FROM range"
+    run(f"CREATE TABLE t AS {rows}(1000000) r(i))")
+    run(f"CREATE TABLE later AS {rows}(1000000, 1300000) r(i))")
+    pruned, whole = (
+        wh.train("t", "y", max_depth=8, criterion=criterion, prune=prune).evaluate("later").auc
+        for prune in ("cost_complexity", "none")
+    )
+    assert pruned > whole - 0.04

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # A sample of a huge table has as many partitions as the table, and each would cost a task.
-_ROWS_PER_TASK = 100_000
+_ROWS_PER_TASK = 50_000, 1_000_000
 _PLAIN_OPERATOR = re.compile(
     r"Project|Filter|Union|ColumnarToRow|AdaptiveSparkPlan|Range|(Batch|InMemoryTable|LocalTable)Scan.*"
     r"|Scan (parquet|orc).*"
@@ -140,6 +140,15 @@ class SparkEngine(Engine):
     def create_scratch(self, table: Expr, query: Expr) -> int:
         return self.append_scratch(table, query)
 
+    def defer_scratch(self, table: Expr, query: Expr) -> int:
+        def store(text: str) -> int:
+            frame = self.connection.sql(text).localCheckpoint(eager=False)
+            self._checkpoints[table] = [(frame, 0)]
+            frame.createTempView(to_text(table))
+            return 0
+
+        return self._execute(query, store, lambda _: 0)
+
     def append_scratch(self, table: Expr, query: Expr) -> int:
         name, parts = to_text(table), self._checkpoints.setdefault(table, [])
 
@@ -148,11 +157,18 @@ class SparkEngine(Engine):
             parts.append((frame, 0))  # listed first, in case it fails half way
             parts[-1] = frame, frame.count()
             whole = reduce(lambda a, b: a.union(b), (part for part, _ in parts))
-            tasks = math.ceil(sum(rows for _, rows in parts) / _ROWS_PER_TASK)
-            whole.coalesce(max(tasks, 1)).createOrReplaceTempView(name)
+            whole.coalesce(self._tasks_for(sum(rows for _, rows in parts))).createOrReplaceTempView(
+                name
+            )
             return parts[-1][1]
 
         return self._execute(query, store, lambda _: 0)
+
+    def _tasks_for(self, rows: int) -> int:
+        """One for each core, within the bounds on a task's rows. Connect does not tell the cores."""
+        cores = self.connection.sparkContext.defaultParallelism if self._is_classic else math.inf
+        least, most = _ROWS_PER_TASK
+        return max(1, math.ceil(min(max(cores, rows / most), rows / least)))
 
     def close(self) -> None:
         with suppress(EngineError), self._plain_errors(None):
