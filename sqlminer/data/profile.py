@@ -130,7 +130,7 @@ def _scan(
     ]
     groups, totals = defaultdict(list), {}
     query = render("profile", rows=rows.query, kinds=kinds)
-    for index, low, high, group_rows, distinct, known in space.engine.rows(query):
+    for index, _, low, high, group_rows, distinct, known in sorted(space.engine.rows(query)):
         low, high = (respelled(bound, features[index].type) for bound in (low, high))
         groups[index].append(_Group(low, high, group_rows))
         totals[index] = distinct, known

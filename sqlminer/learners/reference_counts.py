@@ -71,9 +71,8 @@ def _marks(
     found, in_order = defaultdict(list), list(values)
     if kinds:
         shape = {"mass": mass, "parts": DECILES, "most": _MOST_CATEGORIES}
-        for place, mark, own, distinct, known in engine.rows(
-            render("drift/reference", rows=rows, kinds=kinds, **shape)
-        ):
+        query = render("drift/reference", rows=rows, kinds=kinds, **shape)
+        for place, _, mark, own, distinct, known in sorted(engine.rows(query)):
             feature = in_order[place]
             found[feature].append((respelled(mark, feature.type), own, distinct, known))
     return found

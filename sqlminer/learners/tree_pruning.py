@@ -110,7 +110,7 @@ def _boosts(target: Target, everything: Tally) -> Floats | float:
         return 1.0
     totals = everything.totals(target)
     wanted = _LEAST_SAY * totals.max() / np.maximum(totals, 1e-300)
-    return np.maximum(1.0, np.minimum(wanted, everything.rows / _ROWS_PER_BOOST))
+    return np.asarray(np.maximum(1.0, np.minimum(wanted, everything.rows / _ROWS_PER_BOOST)))
 
 
 class _Judge:
