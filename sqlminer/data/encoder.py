@@ -1,7 +1,6 @@
 """Fits the numeric encoding on training rows, and gives those rows in encoded form."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -23,9 +22,11 @@ from sqlminer.sql.arithmetic import flushed
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import NUMBERS, kind_of, nan_as_null
+from sqlminer.sql.unpivoting import unpivoted
 
 MAX_SLOTS = 20_000
 _CATEGORIES = 255
+_MEASURED_CELLS, _LEAST_ROWS = 10_000_000, 5_000
 _SMALLEST_DEVIATION = 1e-140
 
 
@@ -60,6 +61,11 @@ class Encoder:
         return render("select", columns=named, query=rows.query)
 
 
+def rows_to_encode(data: Dataset, usual: int) -> int:
+    """Means and deviations need no more rows for being many."""
+    return min(usual, max(_MEASURED_CELLS // max(len(data.candidates), 1), _LEAST_ROWS))
+
+
 def fit_encoder(space: Workspace, data: Dataset, rows: int, categories: int | None) -> Encoder:
     """Looks at about `rows` rows, and keeps at most `categories` values of a column."""
     data = replace(data, candidates=[_as_encoded(feature) for feature in data.candidates])
@@ -82,12 +88,6 @@ def fit_encoder(space: Workspace, data: Dataset, rows: int, categories: int | No
         tuple(term for term in terms.values() if isinstance(term, OneHot)),
     )
     return Encoder(data, encoding, profile, sample, sampled)
-
-
-def unpivoted(rows: Expr, kept: Sequence[Expr], lists: Mapping[str, Sequence[Expr]]) -> Expr:
-    """A row for each place in these equally long lists, with the columns in `kept`."""
-    places = sql.zipped({name: sql.array(items) for name, items in lists.items()})
-    return render("select", columns=[*kept, *places], query=rows)
 
 
 def _row_weight(data: Dataset, sample: Sample | None) -> Expr:

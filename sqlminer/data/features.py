@@ -1,7 +1,7 @@
 """Features: a source column, or a part of one, as a model reads it."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +21,7 @@ from sqlminer.sql.types import (
     is_missing,
     kind_of,
 )
+from sqlminer.sql.unpivoting import unpivoted
 
 Part = Literal["month", "isodow", "hour", "epoch"]
 
@@ -72,21 +73,19 @@ def features_of(columns: list[Column], categorical: Container[str]) -> list[Feat
     return whole + parts
 
 
-def by_kind(values: Mapping[Feature, Expr]) -> Iterator[tuple[str, bool, dict[str, object]]]:
+def by_kind(
+    rows: Expr, values: Mapping[Feature, Expr], kept: Sequence[Expr] = ()
+) -> Iterator[tuple[str, bool, dict[str, object]]]:
     """The features that can be unpivoted together: their type, whether they are ordered, and what
-    a template needs to turn them into rows of `feature`, a place in `values`, and `raw`.
+    a template needs. Its `cells` have `feature`, a place in `values`, and `raw`.
     """
     kinds: dict[tuple[str, bool], dict[int, Expr]] = defaultdict(dict)
     for place, (feature, value) in enumerate(values.items()):
         kinds[feature.type, feature.ordered][place] = value
     for (type_name, ordered), own in kinds.items():
-        pairs = {"feature": sql.array(map(sql.number, own)), "raw": sql.array(own.values())}
-        missing = is_missing(sql.column("raw"), type_name)
-        yield (
-            type_name,
-            ordered,
-            {"pairs": sql.zipped(pairs), "missing": missing, "ordered": ordered},
-        )
+        lists = {"feature": list(map(sql.number, own)), "raw": list(own.values())}
+        cells, missing = unpivoted(rows, kept, lists), is_missing(sql.column("raw"), type_name)
+        yield type_name, ordered, {"cells": cells, "missing": missing, "ordered": ordered}
 
 
 def _parts(column: Column) -> Iterator[Part]:

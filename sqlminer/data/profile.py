@@ -126,10 +126,10 @@ def _scan(
             "low": as_text(sql.column("low"), type_name),
             "high": as_text(sql.column("high"), type_name),
         }
-        for type_name, ordered, shared in by_kind(values)
+        for type_name, ordered, shared in by_kind(rows.query, values)
     ]
     groups, totals = defaultdict(list), {}
-    query = render("profile", rows=rows.query, kinds=kinds)
+    query = render("profile", kinds=kinds)
     for index, _, low, high, group_rows, distinct, known in sorted(space.engine.rows(query)):
         low, high = (respelled(bound, features[index].type) for bound in (low, high))
         groups[index].append(_Group(low, high, group_rows))

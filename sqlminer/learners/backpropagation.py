@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
-from sqlminer.data.encoder import unpivoted
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
@@ -20,6 +19,7 @@ from sqlminer.models.scoring import Steps, after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
+from sqlminer.sql.unpivoting import unpivoted
 
 
 @dataclass(frozen=True)

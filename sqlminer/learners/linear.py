@@ -9,7 +9,7 @@ from functools import partial
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.encoder import fit_encoder
+from sqlminer.data.encoder import fit_encoder, rows_to_encode
 from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
@@ -31,6 +31,8 @@ _ROUGH_TOLERANCE = 1e-6
 _LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
 # In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
 _LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e8, 1e10, 5
+# Chance alone lets each weight gain about one row's loss.
+_SHARE_OF_NOISE = 1e-3
 _ROWS_TO_GUIDE = 3  # for each weight; on fewer, a sample's own optimum is a poor start
 
 
@@ -49,9 +51,8 @@ def fit_linear(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
 
 
 def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> Fit:
-    encoder = fit_encoder(
-        space, data, options.sample_rows(data.rows, _SAMPLE_ROWS), options.max_bins
-    )
+    wanted = options.sample_rows(data.rows, rows_to_encode(data, _SAMPLE_ROWS))
+    encoder = fit_encoder(space, data, wanted, options.max_bins)
     encoding, target, outputs = encoder.encoding, data.target, output_count(data.target)
     if (terms := len(encoding.names()) * outputs) > MAX_TERMS:
         raise OptionError(
@@ -78,7 +79,10 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
 
     work = data.rows * terms
     is_large = data.rows > _LARGE_ROWS or work > _LARGE_WORK
-    tolerance = options.tolerance or (_LARGE_TOLERANCE if is_large else _TOLERANCE)
+    tolerance = _LARGE_TOLERANCE if is_large else _TOLERANCE
+    if curvature.shape != "whole" and not data.is_small:
+        tolerance = max(tolerance, _SHARE_OF_NOISE * start.size / data.rows)
+    tolerance = options.tolerance or tolerance
     if sample.is_whole:
         best = minimise(partial(problem.slopes, some), solvers.at, start, tolerance)
         solvers.final(best.weights)
@@ -87,7 +91,7 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
         every = LinearSums(space.engine, encoding, target, encoded, data.rows > _LARGE_ROWS)
         if curvature.shape == "by output" and space.rows_in(staged) < _ROWS_TO_GUIDE * start.size:
             start = problem.discriminant(every, some, start)
-        else:
+        elif curvature.shape != "diagonal":
             rough = max(tolerance, _ROUGH_TOLERANCE)
             start = minimise(partial(problem.slopes, some), solvers.at, start, rough).weights
         solver = solvers.final(start)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
-from sqlminer.data.encoder import unpivoted
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
@@ -19,6 +18,7 @@ from sqlminer.models.scoring import after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
+from sqlminer.sql.unpivoting import unpivoted
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,11 @@ def _marks(
     """Each feature's marks, each with its mass, the distinct values and their mass."""
     kinds = [
         shared | {"mark": as_text(_highest(sql.column("raw"), type_name), type_name)}
-        for type_name, _, shared in by_kind(values)
+        for type_name, _, shared in by_kind(rows, values, [sql.alias(mass, "mass")])
     ]
     found, in_order = defaultdict(list), list(values)
     if kinds:
-        shape = {"mass": mass, "parts": DECILES, "most": _MOST_CATEGORIES}
-        query = render("drift/reference", rows=rows, kinds=kinds, **shape)
+        query = render("drift/reference", kinds=kinds, parts=DECILES, most=_MOST_CATEGORIES)
         for place, _, mark, own, distinct, known in sorted(engine.rows(query)):
             feature = in_order[place]
             found[feature].append((respelled(mark, feature.type), own, distinct, known))
