@@ -58,6 +58,22 @@ def stage(space: Workspace, rows: Labelled, bins: list[Bins], carried: dict[str,
     return Staged(space.store(query), bins, fields, fields[-1].word + 1 if fields else 0)
 
 
+def restage(space: Workspace, staged: Staged, features: list[int], carried: list[str]) -> Staged:
+    """A copy with these features alone, in fewer words."""
+    if len(features) == len(staged.bins):
+        return staged
+    kept = staged.only(features)
+    fields = _lay_out(kept.bins)
+    words: list[list[Expr]] = [[] for _ in range(fields[-1].word + 1)]
+    for old, new in zip(kept.fields, fields, strict=True):
+        word = sql.column("word_" + str(old.word))
+        code = sql.bit_and(sql.shift_right(word, sql.number(old.shift)), sql.number(old.mask))
+        words[new.word].append(sql.times(code, sql.number(2**new.shift)))
+    columns = [sql.alias(sql.total(codes), "word_" + str(n)) for n, codes in enumerate(words)]
+    query = render("select", columns=[*columns, *map(sql.column, carried)], table=staged.table)
+    return Staged(space.store(query), kept.bins, fields, len(words))
+
+
 def _lay_out(bins: list[Bins]) -> list[Field]:
     fields, word, used = [], 0, 0
     for feature_bins in bins:

@@ -12,8 +12,9 @@ from sqlminer.sql.expressions import Expr
 
 
 class Workspace:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, outer: Workspace | None = None) -> None:
         self.engine = engine
+        self._outer = outer
         self._tables: dict[Expr, int] = {}
         self._frames = ExitStack()
 
@@ -34,13 +35,15 @@ class Workspace:
     @contextmanager
     def nested(self) -> Iterator[Workspace]:
         """A workspace for one part of a long job, cleared when that part ends."""
-        inner = Workspace(self.engine)
+        inner = Workspace(self.engine, self)
         try:
             yield inner
         finally:
             inner.clear()
 
     def rows_in(self, table: Expr) -> int:
+        if self._outer and table not in self._tables:
+            return self._outer.rows_in(table)
         return self._tables[table]
 
     def drop(self, table: Expr) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.staging import stage
+from sqlminer.data.staging import restage, stage
 from sqlminer.data.target import Target, require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
+from sqlminer.learners.column_draws import plan_draws
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import AdaBoostOptions
 from sqlminer.learners.tree_plan import binning_for
@@ -36,9 +37,9 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     staged = stage(space, pool.rows, bins, statistics.columns)
     statistics = replace(statistics, rates=np.ones(classes))
     criterion = criteria.entropy if options.criterion == "entropy" else criteria.gini
-    search = BinarySearch(bins, statistics, criterion, options.min_leaf_rows or 1)
+    min_leaf_rows = options.min_leaf_rows or 1
     depth = 2 + (classes - 1).bit_length()  # more classes take more splits to beat chance
-    limits = parts.member_limits(options, depth, min(2**depth, 64), search.min_leaf_rows)
+    limits = parts.member_limits(options, depth, min(2**depth, 64), min_leaf_rows)
 
     # Emphasis is folded into the weights, which could otherwise outgrow their integers.
     scales = statistics.emphasis / statistics.weight_steps * 2.0**59 / pool.size
@@ -47,16 +48,18 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
         render("ensembles/reweigh", staged=staged, rows=staged.table, factor=by_class)
     )
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
-    search, kernel = replace(search, statistics=statistics), Kernel(space, staged, statistics)
+    draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
-    members, notes = [], []
+    members, notes, random = [], draws.notes, np.random.default_rng(options.seed)
     for number in range((options.trees or _TREES) if bins and classes > 1 else 0):
-        placement = render(
-            "select", columns=[sql.star(), sql.alias(sql.number(0), "node")], table=weighted
-        )
-        root = grow(
-            kernel, kernel.start(placement, 1), search, criterion, limits, f"Tree {number + 1}"
-        ).roots[0]
+        columns = draws.draw(random)
+        with space.nested() as inner:
+            own = restage(inner, replace(staged, table=weighted), columns, list(statistics.columns))
+            kernel = Kernel(inner, own, statistics)
+            search = BinarySearch(own.bins, statistics, criterion, min_leaf_rows)
+            top = kernel.count_roots()
+            root = grow(kernel, top, search, criterion, limits, f"Tree {number + 1}").roots[0]
+        root.renumber_features(columns)
         votes = {leaf: int(leaf.totals.argmax()) for leaf in root.leaves()}
         error = 1 - float(
             sum(leaf.totals[vote] for leaf, vote in votes.items()) / root.totals.sum()

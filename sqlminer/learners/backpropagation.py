@@ -1,7 +1,6 @@
 """One mini-batch's forward pass and gradient sums, as one statement.
 
-A layer is an array by unit and input, with the bias last. In SQL, layer n has the lists zn (its
-sums), an (its outputs) and dn (the slopes of the loss at its sums).
+A layer is an array by unit and input, with the bias last.
 """
 
 from collections.abc import Sequence
@@ -14,12 +13,25 @@ from sqlminer.counting.statistics import Floats
 from sqlminer.data.encoding import Encoding
 from sqlminer.data.target import Target
 from sqlminer.engines.engine import Engine
-from sqlminer.learners.likelihood import likelihood_of
-from sqlminer.models.scoring import Steps, after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.unpivoting import unpivoted
+
+_PRODUCTS_FOR_TWO_THREADS = 3_000_000
+_PRODUCTS_PER_CATEGORY = 15
+
+
+def products_per_row(encoding: Encoding, layers: Sequence[Floats]) -> int:
+    """The work of a pass, in multiplications."""
+    first = encoding.dense + 1 + _PRODUCTS_PER_CATEGORY * len(encoding.categories)
+    return first * len(layers[0]) + sum(layer.size for layer in layers[1:])
+
+
+def shuffled_rows(encoding: Encoding, encoded: Expr, seed: int) -> Expr:
+    """The rows as `Backpropagation` reads them."""
+    slots = [sql.minus(slot, sql.number(encoding.dense - 1)) for slot in encoding.category_slots()]
+    numbers = encoding.vector()[0]
+    return render("network/shuffle", rows=encoded, numbers=numbers, slots=slots, seed=seed)
 
 
 @dataclass(frozen=True)
@@ -28,76 +40,59 @@ class Backpropagation:
     encoding: Encoding
     target: Target
     table: Expr
-    """Encoded rows, numbered by `position`."""
 
-    def slopes(self, layers: Sequence[Floats], batch: range) -> tuple[float, list[Floats]]:
-        """The batch's mean loss, and its gradient."""
-        slopes = [np.zeros_like(layer) for layer in layers]
-        found = self._run(layers, batch, backward=True)
-        loss, weight = next(sums for layer, _, sums in found if layer < 0)
-        for layer, slot, sums in found:
-            if layer >= 0:
-                slopes[layer][:, slot] = sums
-        return loss / weight, [each / weight for each in slopes]
+    def slopes(self, layers: Sequence[Floats], batch: range) -> list[Floats]:
+        """The gradient of the batch's mean loss."""
+        dense, full = self.encoding.dense, self._without_categories(layers)
+        found = self.engine.arrays(
+            render(
+                "network/slopes",
+                weights=self._weights(layers),
+                parts=self._signals(layers, batch),
+                shapes=[layer.shape for layer in full],
+                has_categories=bool(self.encoding.categories),
+            )
+        )
+        slopes = [np.zeros_like(layer) for layer in full]
+        by_category = np.zeros((len(layers[0]), self.encoding.width - dense))
+        for layer, slot, sums in zip(found["layer"], found["slot"], found["slopes"], strict=True):
+            if slot:
+                by_category[:, slot - 1] += sums
+            else:
+                slopes[layer] += sums.reshape(slopes[layer].shape)
+        slopes[0] = np.hstack([slopes[0][:, :dense], by_category, slopes[0][:, dense:]])
+        weight = found["weight"][found["layer"] == 0].sum()
+        return [each / weight for each in slopes]
 
     def loss(self, layers: Sequence[Floats], batch: range) -> float:
-        ((*_, (loss, weight)),) = self._run(layers, batch, backward=False)
-        return float(loss / weight)
+        parts = self._signals(layers, batch)
+        query = render("network/loss", weights=self._weights(layers), parts=parts)
+        return float(self.engine.row(query)[0])
 
-    def _run(
-        self, layers: Sequence[Floats], batch: range, *, backward: bool
-    ) -> list[tuple[int, int, list[float]]]:
-        position = sql.column("position")
-        within = [
-            sql.greater(position, sql.number(batch.start - 1)),
-            sql.greater(sql.number(batch.stop), position),
-        ]
-        rows = render("select", table=self.table, where=sql.all_of(within))
-        kept = [position, sql.column("label"), sql.column("weight")]
-        statement = render(
-            "numeric/backpropagate",
-            entries=unpivoted(rows, kept, self.encoding.entries()),
-            weights=_matrix(layers[0].T),
-            units=len(layers[0]),
-            slots=layers[0].shape[1],
-            signals=self._signals(layers, backward),
-            widths=[len(layer) for layer in layers] if backward else [],
-        )
-        return self.engine.rows(statement)
-
-    def _signals(self, layers: Sequence[Floats], backward: bool) -> Expr:
-        steps: Steps = {}
-        sums: list[Expr] = []
-        for depth, layer in enumerate(layers[1:], 1):
-            if sums:
-                steps["layer" + str(depth)] = {"z" + str(depth): sql.array(sums)}
-            outputs = render("numeric/forward", sums=_named("z", depth))
-            steps["rectified" + str(depth)] = {"a" + str(depth): outputs}
-            sums = [
-                sql.call("list_inner_product", _named("a", depth), sql.packed_list(unit, "DOUBLE"))
-                for unit in layer.tolist()
-            ]
-        likelihood = likelihood_of(self.target, sums)
-        steps |= likelihood.steps
-        steps["judged"] = {
-            "loss": likelihood.loss,
-            "d" + str(len(layers)): sql.array(likelihood.errors),
-        }
-        for depth in range(len(layers) - 1, 0, -1) if backward else ():
-            slopes = render(
-                "numeric/backward",
-                sums=_named("z", depth),
-                outgoing=_matrix(layers[depth].T),
-                slopes=_named("d", depth + 1),
+    def _signals(self, layers: Sequence[Floats], batch: range) -> list[Expr]:
+        """A batch is too few rows for the engine to share among threads, so it is halved here."""
+        work = len(batch) * products_per_row(self.encoding, layers)
+        half = len(batch) // 2 if work > _PRODUCTS_FOR_TWO_THREADS else 0
+        return [
+            render(
+                "network/signals",
+                table=self.table,
+                batch=part,
+                depth=len(layers),
+                classes=len(self.target.classes),
+                has_categories=bool(self.encoding.categories),
             )
-            steps["returned" + str(depth)] = {"d" + str(depth): slopes}
-        return after_steps(steps, render("select", table=sql.identifier("summed")), [sql.star()])
+            for part in (batch[:half], batch[half:])
+            if part
+        ]
 
+    def _without_categories(self, layers: Sequence[Floats]) -> list[Floats]:
+        return [np.delete(layers[0], slice(self.encoding.dense, -1), axis=1), *layers[1:]]
 
-def _named(stem: str, depth: int) -> Expr:
-    return sql.column(stem + str(depth))
-
-
-def _matrix(rows: Floats) -> Expr:
-    # JSON's arrays read as lists, and are written ten times as fast as Python prints floats.
-    return sql.cast(sql.text(msgspec.json.encode(rows.tolist()).decode()), "DOUBLE[][]")
+    def _weights(self, layers: Sequence[Floats]) -> Expr:
+        matrices = {f"w{n}": layer for n, layer in enumerate(self._without_categories(layers), 1)}
+        matrices |= {f"outgoing{n}": layer[:, :-1].T for n, layer in enumerate(layers[1:], 1)}
+        matrices["effects"] = layers[0][:, self.encoding.dense : -1]
+        # JSON's arrays read as lists, and are written ten times as fast as Python prints floats.
+        texts = {name: msgspec.json.encode(m.tolist()).decode() for name, m in matrices.items()}
+        return render("network/weights", matrices=texts)

@@ -1,7 +1,7 @@
 """How many trees boosting grows, on how many rows, and the growing of each."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -96,9 +96,7 @@ class RoundGrower:
             root = grow(
                 kernel, level, search, criterion, settings.limits, f"Tree {number + 1}"
             ).roots[0]
-        for node in root.walk():
-            if node.split:
-                node.split = replace(node.split, feature=columns[node.split.feature])
+        root.renumber_features(columns)
         return root
 
     def _look_ahead(self, kernel: Kernel, search: BinarySearch, number: int) -> int | None:

@@ -9,16 +9,18 @@ from itertools import accumulate
 
 import numpy as np
 
+from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.staging import stage
+from sqlminer.data.staging import restage, stage
 from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners import ensemble_parts as parts
 from sqlminer.learners.c45 import c45_recipe
 from sqlminer.learners.cart import cart_recipe
+from sqlminer.learners.column_draws import plan_draws
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.id3 import id3_recipe
 from sqlminer.learners.options import (
@@ -42,6 +44,7 @@ _RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
 _POOL_ROWS = 300_000
 _ROWS_PER_TREE = 30_000
 _LARGE_TABLE_BINS = 31
+_TREES_PER_DRAW = 5
 _MOST_COPIES = 7
 # On fewer rows a bootstrap could come out empty.
 _MIN_BOOTSTRAP_ROWS = 30
@@ -95,11 +98,7 @@ def _fit(
     )  # limits are in a tree's own rows
     shape = (12, int(200 * parts.work_factor(data) ** 0.5)) if is_large else (16, 256)
     limits = parts.member_limits(options, *shape, recipe.min_leaf_rows)
-    search = recipe.search(bins, statistics, limits)
-    if isinstance(search, BinarySearch) and column_share < 1:
-        search = replace(
-            search, column_share=column_share, random=np.random.default_rng(options.seed)
-        )
+    draws = plan_draws(space, data, options, staged, statistics, recipe.criterion)
 
     trees = options.trees or (30 if is_large else 100)
     rate = options.row_share or (
@@ -112,9 +111,10 @@ def _fit(
     if pool.size < _MIN_BOOTSTRAP_ROWS:
         cutoffs = [0, *cutoffs[:-1]]  # every row is in at least once
     leaves = min(limits.max_leaves, 2**limits.max_depth, pool.size)
-    cells = statistics.classes * sum(each.size for each in bins)
+    cells = statistics.classes * sum(each.size for each in bins) * min(draws.count / len(bins), 1)
     open_leaves = min(_OPEN_LEAVES, _OPEN_CELLS / cells)
     together = max(1, int(min(_PLACED_ROWS / (rate * pool.size), open_leaves / leaves)))
+    together = together if draws.takes_all else min(together, _TREES_PER_DRAW)
 
     def estimate(totals: Floats) -> Floats:
         if not target.classes:
@@ -126,33 +126,23 @@ def _fit(
         )
         return np.asarray(shares[scored_classes(target)])
 
-    members, kernel = [], Kernel(space, staged, statistics)
+    members, random = [], np.random.default_rng(options.seed)
     for first in range(0, trees, together):
-        count = min(together, trees - first)
-        placement = render(
-            "ensembles/bootstrap",
-            staged=staged,
-            measures=statistics.measures,
-            has_label=bool(target.classes),
-            first=first,
-            trees=render("each_number", name="tree", start=first, end=first + count),
-            chance=_chance(sql.column("identity"), sql.column("tree")),
-            cutoffs=cutoffs,
-        )
-        growth = grow(
-            kernel,
-            kernel.start(placement, count),
-            search,
-            recipe.criterion,
-            limits,
-            f"Trees from {first + 1}",
-        )
-        members += [
-            publish_member(
-                root, leaf_values(root, estimate), bins, target, statistics, recipe.criterion
+        columns = draws.draw(random)
+        with space.nested() as inner:
+            own = restage(inner, staged, columns, [*statistics.columns, "identity"])
+            search = recipe.search(own.bins, statistics, limits)
+            if isinstance(search, BinarySearch) and column_share < 1:
+                search = replace(search, column_share=column_share, random=random)
+            kernel = Kernel(inner, own, statistics)
+            roots = _count_bootstraps(kernel, range(first, min(first + together, trees)), cutoffs)
+            growth = grow(
+                kernel, roots, search, recipe.criterion, limits, f"Trees from {first + 1}"
             )
-            for root in growth.roots
-        ]
+        for tree in growth.roots:
+            tree.renumber_features(columns)
+            values = leaf_values(tree, estimate)
+            members.append(publish_member(tree, values, bins, target, statistics, recipe.criterion))
 
     # A row's group would be in the bootstrap even when the row is not.
     has_strangers = cutoffs[0] > 0 and not options.group
@@ -164,7 +154,21 @@ def _fit(
     model = Ensemble(
         target, features, tuple(members), start, "shares" if target.classes else "number", trees
     )
-    return parts.finish(space, data, pool, model, [], is_out if has_strangers else None)
+    return parts.finish(space, data, pool, model, draws.notes, is_out if has_strangers else None)
+
+
+def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histograms:
+    placement = render(
+        "ensembles/bootstrap",
+        staged=kernel.staged,
+        measures=kernel.statistics.measures,
+        has_label=kernel.statistics.has_classes,
+        first=trees.start,
+        trees=render("each_number", name="tree", start=trees.start, end=trees.stop),
+        chance=_chance(sql.column("identity"), sql.column("tree")),
+        cutoffs=cutoffs,
+    )
+    return kernel.start(placement, len(trees))
 
 
 def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) -> Recipe:

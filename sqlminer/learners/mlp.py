@@ -8,20 +8,20 @@ import numpy as np
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.encoder import Encoder, fit_encoder
+from sqlminer.data.encoder import Encoder, fit_encoder, rows_to_encode
 from sqlminer.data.sampling import stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
-from sqlminer.learners.backpropagation import Backpropagation
+from sqlminer.learners.backpropagation import Backpropagation, products_per_row, shuffled_rows
 from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import NetworkOptions
 from sqlminer.models.network import MAX_TERMS, Network, as_layer, output_count
-from sqlminer.sql.templates import render
 
 _POOL_ROWS = 1_000_000
 _ENCODED_ROWS = 100_000
 _BATCH_ROWS = 256, 2_048
+_BATCH_PRODUCTS = 25_000_000
 _LEAST_STEPS = 250
 _LEARNING_RATE = 0.03
 _ROWS_TO_SPARE = 5_000
@@ -42,7 +42,8 @@ class _Plan:
 
 def fit_mlp(space: Workspace, data: Dataset, options: NetworkOptions) -> Fit:
     wanted = options.sample_rows(data.rows, _POOL_ROWS)
-    encoder = fit_encoder(space, data, min(wanted, _ENCODED_ROWS), options.max_bins)
+    measured = min(wanted, rows_to_encode(data, _ENCODED_ROWS))
+    encoder = fit_encoder(space, data, measured, options.max_bins)
     encoding, target = encoder.encoding, data.target
     random = np.random.default_rng(options.seed)
     if len(target.classes) == 1 or not encoding.variances.any():
@@ -54,8 +55,8 @@ def fit_mlp(space: Workspace, data: Dataset, options: NetworkOptions) -> Fit:
     layers, labels = _starting_layers(encoder, options, random), standard_labels(space, encoder)
     pool = stratified(data.class_rows, wanted)
     encoded = encoder.encoded(pool.take(space, data), pool, labels.value)
-    table = space.store(render("numeric/shuffle", rows=encoded, seed=options.seed))
-    plan = _plan(space.rows_in(table), options)
+    table = space.store(shuffled_rows(encoding, encoded, options.seed))
+    plan = _plan(space.rows_in(table), products_per_row(encoding, layers), options)
     passes = Backpropagation(space.engine, encoding, target, table)
     layers, notes = _train(passes, layers, plan, options, random)
 
@@ -87,12 +88,14 @@ def _starting_layers(
     return layers
 
 
-def _plan(rows: int, options: NetworkOptions) -> _Plan:
+def _plan(rows: int, products: int, options: NetworkOptions) -> _Plan:
     if options.early_stopping and rows < _ROWS_TO_VALIDATE:
         raise OptionError(f"Early stopping needs {_ROWS_TO_VALIDATE} rows. Drop it.")
     stops = rows >= _ROWS_TO_SPARE if options.early_stopping is None else options.early_stopping
     apart = min(rows // 10, _MOST_HELD_APART) if stops else 0
-    size = options.batch_rows or int(np.clip(rows // 50, *_BATCH_ROWS))
+    size = options.batch_rows or int(
+        np.clip(min(rows // 50, _BATCH_PRODUCTS // products), *_BATCH_ROWS)
+    )
     batches = math.ceil((rows - apart) / size)
     steps = options.epochs * batches if options.epochs else max(batches, _LEAST_STEPS)
     return _Plan(rows - apart, apart, batches, steps)
@@ -114,7 +117,7 @@ def _train(
         passes.engine.progress.step(f"Step {step:,} of {plan.steps:,}")
         warmed, left = min(step / 10, 1.0), min(2 * (1 - step / plan.steps) + 0.02, 1.0)
         rate = (options.learning_rate or _LEARNING_RATE) * warmed * left
-        slopes = passes.slopes([_rounded(layer) for layer in layers], batch)[1]
+        slopes = passes.slopes([_rounded(layer) for layer in layers], batch)
         for layer, slope, optimiser, mean in zip(layers, slopes, optimisers, smoothed, strict=True):
             slope[:, :-1] += decay * layer[:, :-1]
             layer -= rate * optimiser.direction(slope)

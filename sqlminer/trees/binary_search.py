@@ -63,7 +63,7 @@ class BinarySearch:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        merits = gains - self.chance.gains(level, self._ordered) if self.chance else gains
+        merits = gains - self.chance.gains(level, self.ordered) if self.chance else gains
         if self.random:
             # Drawn among the columns that can split, so that a node is never left with none.
             tickets = self.random.random(gains.shape) + (gains == -np.inf)
@@ -86,7 +86,7 @@ class BinarySearch:
         return proposals
 
     @cached_property
-    def _ordered(self) -> NDArray[np.bool_]:
+    def ordered(self) -> NDArray[np.bool_]:
         return np.array([isinstance(bins, Ranges) for bins in self.bins])
 
     def best_prefixes(self, level: Histograms) -> BestPrefixes:
@@ -125,7 +125,7 @@ class BinarySearch:
         return best
 
     def _orders(self, level: Histograms) -> Iterator[Segments]:
-        ordered = np.tile(self._ordered, level.nodes)
+        ordered = np.tile(self.ordered, level.nodes)
         splittable = level.lengths > 1
         yield segments_of(level, ordered & splittable)
 

@@ -1,7 +1,7 @@
 """A tree on bin codes while it is grown and pruned."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.splits import Route, Split
@@ -25,6 +25,12 @@ class Node:
             node = pending.pop()
             yield node
             pending += reversed(node.children)
+
+    def renumber_features(self, features: Sequence[int]) -> None:
+        """For a tree that was grown on these features alone."""
+        for node in self.walk():
+            if node.split:
+                node.split = replace(node.split, feature=features[node.split.feature])
 
     def bottom_up(self) -> list["Node"]:
         return list(self.walk())[::-1]

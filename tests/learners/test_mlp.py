@@ -8,10 +8,9 @@ from sqlminer.data.encoder import fit_encoder
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import open_source
 from sqlminer.engines.workspace import workspace
-from sqlminer.learners.backpropagation import Backpropagation
+from sqlminer.learners.backpropagation import Backpropagation, shuffled_rows
 from sqlminer.learners.encoded_parts import standard_labels
 from sqlminer.models.network import output_count
-from sqlminer.sql.templates import render
 from tests import reference
 from tests.agreement import assert_agrees, refused
 from tests.learners.mixed_tables import FEATURES, mixed_rows
@@ -27,11 +26,11 @@ def test_gradients_match_finite_differences(wh, target, hidden):
         data = prepare(space, open_source(space, frame), target, options)
         encoder = fit_encoder(space, data, 60, None)
         rows = encoder.encoded(data.training, None, standard_labels(space, encoder).value)
-        table = space.store(render("numeric/shuffle", rows=rows, seed=0))
+        table = space.store(shuffled_rows(encoder.encoding, rows, 0))
         passes = Backpropagation(space.engine, encoder.encoding, data.target, table)
         widths = [encoder.encoding.width, *hidden, output_count(data.target)]
         layers = [random.normal(0.2, 0.5, (out, size + 1)) for size, out in pairwise(widths)]
-        _, slopes = passes.slopes(layers, range(10, 50))
+        slopes = passes.slopes(layers, range(10, 50))
         for layer, slope in zip(layers, slopes, strict=True):
             assert np.abs(slope).max() > 1e-3
             for _ in range(4):
