@@ -35,6 +35,8 @@ class Route:
     node: int
     split: Split
     children: Sequence[int]
+    settled: Sequence[int] = ()
+    """Each branch's weight of rows that are not staged, which counts when rows are spread."""
 
 
 def by_level(routes: Sequence[Route]) -> list[list[Route]]:
@@ -56,15 +58,18 @@ def routing_tables(staged: Staged, routes: Sequence[Route]) -> dict[str, object]
         split, field = route.split, staged.fields[route.split.feature]
         cut = -1 if split.cut is None else split.cut
         tests.append((route.node, field.word, field.shift, field.mask, cut, first_slot))
+        settled = route.settled or [0] * split.branches
         for slot, branch in enumerate(split.branch_of_slot, first_slot):
-            taken = route.children if branch == SPREAD else [route.children[branch]]
-            arms += [(slot, child, int(branch == SPREAD)) for child in taken]
+            taken = range(split.branches) if branch == SPREAD else [branch]
+            arms += [(slot, route.children[b], int(branch == SPREAD), settled[b]) for b in taken]
         first_slot += len(split.branch_of_slot)
     # With every word, each level has the same generated code, which Spark then compiles once.
     words = range(staged.words) if active() is SPARK else sorted({test[1] for test in tests})
     return {
         "tests": lookup_table(("node", "word", "shift", "mask", "cut", "first_slot"), tests),
-        "arms": lookup_table(("slot", "child", "spread"), arms),
+        "arms": lookup_table(("slot", "child", "spread", "settled"), arms)
+        if spreads
+        else lookup_table(("slot", "child"), [arm[:2] for arm in arms]),
         "code": code_in(words),
         "slot": render("slot"),
         "shared_weight": whole(sql.times(sql.column("weight"), sql.column("share"))),

@@ -55,10 +55,12 @@ def recount(
     *,
     by_fold: bool = False,
     stand_in: Callable[[Node], Node | None] = lambda node: node,
+    settled: Callable[[Node], int] = lambda _: 0,
 ) -> dict[Node, Node]:
     """Each node's totals over the kernel's rows, as a childless node.
 
     `stand_in` gives the node that takes a node's rows, or None to follow them no further.
+    `settled` gives a node's weight of other rows, in the kernel's steps.
     """
     nodes = [stand_in(root) or root for root in roots]
     routes = []
@@ -69,7 +71,7 @@ def recount(
             children.append(len(nodes) if taker else -1 - branch)
             nodes += [taker] if taker else []
         if node.split:
-            routes.append(Route(number, node.split, children))
+            routes.append(Route(number, node.split, children, list(map(settled, node.children))))
     sums = kernel.count_nodes(routes, len(nodes), by_fold=by_fold)
     totals, rows = kernel.statistics.totals(sums), kernel.statistics.rows(sums)
     return {node: Node(totals[:, i], float(rows[i])) for i, node in enumerate(nodes)}

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from sqlminer.counting.kernel import Kernel
-from sqlminer.counting.statistics import Floats, Integers, statistics_in
+from sqlminer.counting.statistics import Floats, Integers, Statistics, statistics_in
 from sqlminer.data.bins import Bins
 from sqlminer.data.labelled import Labelled
 from sqlminer.data.staging import stage
@@ -64,9 +64,10 @@ def tally(
         sql.alias(scoring.prediction, "rule_id"),
         sql.alias(label, "label"),
     ]
+    ruled = rows.with_query(scoring.select(rows.query, columns))
     query = render(
         "tally",
-        rows=scoring.select(rows.query, columns),
+        rows=ruled.query,
         weight=exact_sum(units.weight(units.fine_weight)) if rows.weighted else None,
         amount=None if target.classes else exact_sum(units.amount(units.fine_amount)),
         square=units.square(),
@@ -87,9 +88,30 @@ def tally(
     if found[spread].rows.any():
         whole = found[root] + found[spread]
         statistics = statistics_in(target, units, whole.rows, whole.weights, weighted=True)
-        kernel = Kernel(space, stage(space, rows, bins, statistics.columns), statistics)
-        for node, counted in recount(kernel, [root]).items():
-            own = counted.totals / statistics.emphasis
-            found[node] = Tally(found[node].rows, own)
+        is_known = sql.negation(sql.is_null(sql.column("label")))
+        blended = ruled.where(sql.all_of([sql.is_null(sql.column("rule_id")), is_known]))
+        found |= _with_fractions(space, root, bins, statistics, blended, found)
     del found[spread]
     return found
+
+
+def _with_fractions(
+    space: Workspace,
+    root: Node,
+    bins: list[Bins],
+    statistics: Statistics,
+    blended: Labelled,
+    found: dict[Node, Tally],
+) -> dict[Node, Tally]:
+    """Adds to the weights of the rows that have one rule those of the rows that have none."""
+
+    def settled(node: Node) -> int:
+        return round(found[node].weights.sum() * statistics.weight_steps)
+
+    with space.nested() as inner:
+        kernel = Kernel(inner, stage(inner, blended, bins, statistics.columns), statistics)
+        counted = recount(kernel, [root], settled=settled)
+    return {
+        node: Tally(found[node].rows, found[node].weights + own.totals / statistics.emphasis)
+        for node, own in counted.items()
+    }
