@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.encoder import Encoder, fit_encoder
+from sqlminer.data.encoder import Encoder, fit_encoder, rows_to_encode
 from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
@@ -16,9 +16,8 @@ from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.options import MAX_NEIGHBOURS, NeighbourOptions
 from sqlminer.models.importance import as_shares
 from sqlminer.models.neighbours import Neighbours
-from sqlminer.models.neighbours_sql import search_steps, summaries, vote
+from sqlminer.models.neighbours_sql import summaries, vote, with_found
 from sqlminer.models.network import output_count
-from sqlminer.models.scoring import after_steps
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr, to_text
 from sqlminer.sql.parsing import split_name
@@ -33,7 +32,7 @@ _MEASURED_COMPARISONS = 1e7
 
 
 def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
-    rows = options.sample_rows(data.rows, _REFERENCE_ROWS)
+    rows = options.sample_rows(data.rows, rows_to_encode(data, _REFERENCE_ROWS))
     if rows > MAX_REFERENCE_ROWS:
         raise DataError(
             f"knn would keep {rows:,} reference rows, and the limit is {MAX_REFERENCE_ROWS:,}. "
@@ -91,15 +90,18 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
     if not model.features:
         return min(MAX_NEIGHBOURS, model.size)  # all rows are equally near
     count = int(np.clip(_PROBE_COMPARISONS / model.comparisons, *_PROBES))
-    names = [*model.encoding.names(), "label", "weight", "owner"]
+    names = {name: name for name in [*model.encoding.names(), "label", "weight", "owner"]}
     probes = render(
         "select",
-        columns=[sql.alias(sql.column(name), "_" + name) for name in names],
+        columns=[
+            sql.alias(sql.column(n), "_" + own) for own, n in (names | {"row": "place"}).items()
+        ],
         table=model.reference,
         where=sql.at_most(sql.column("place"), sql.number(count)),
     )
     kept = [sql.column(name) for name in ("_label", "_weight", "_found")]
-    searched = space.store(after_steps(search_steps(model, "_", apart=True), probes, kept))
+    found = with_found(model, {}, probes, "_", apart=True)
+    searched = space.store(render("select", columns=kept, query=found))
 
     choices = list(range(1, max(2, min(model.k + 1, model.size)), 2))
     trials = render("neighbours/trials", searched=searched, choices=choices)

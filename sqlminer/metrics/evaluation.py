@@ -41,7 +41,7 @@ def measure(
             actual=as_text(sql.column("y"), target.type),
         )
     )
-    figures = _measure_classes(space.engine, groups, shares, target, baseline, curves)
+    figures = _measure_classes(space, groups, shares, target, baseline, curves)
     space.drop(groups)
     return figures
 
@@ -76,8 +76,14 @@ def _measure_numbers(engine: Engine, scored: Expr, mean: float) -> Figures:
 
 
 def _measure_classes(
-    engine: Engine, groups: Expr, shares: list[Expr], target: Target, priors: Baseline, curves: bool
+    space: Workspace,
+    groups: Expr,
+    shares: list[Expr],
+    target: Target,
+    priors: Baseline,
+    curves: bool,
 ) -> Figures:
+    engine = space.engine
     safe = [flushed(share) for share in shares]
     parts = {
         "own": sql.pick(safe, sql.plus(sql.column("label"), sql.number(1))),
@@ -96,7 +102,7 @@ def _measure_classes(
     labels, cells, whole = _confusion(engine, groups, target)
     outcomes = outcomes_of(cells, len(labels))
     rankings = rank_classes(
-        engine, groups, shares, outcomes[: len(shares)], whole=whole, curves=curves
+        space, groups, shares, outcomes[: len(shares)], whole=whole, curves=curves
     )
     aucs = tuple(ranking.auc for ranking in rankings)
     precisions = tuple(ranking.average_precision for ranking in rankings)

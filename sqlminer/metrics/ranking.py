@@ -7,16 +7,18 @@ from itertools import groupby
 from math import fsum
 from typing import NamedTuple
 
-from sqlminer.engines.engine import Engine
+from sqlminer.engines.workspace import Workspace
 from sqlminer.metrics.figures import CALIBRATION_EDGES, DECILES, Curve, steady
 from sqlminer.metrics.rates import Outcomes
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
+from sqlminer.sql.unpivoting import unpivoted
 
 POINTS_PER_CURVE = 500
 POINTS_IN_ALL = 5000
 _HALF_BITS = 31
+_MANY_CLASSES, _MANY_SCORES = 20, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class _Run(NamedTuple):
 
 
 def rank_classes(
-    engine: Engine,
+    space: Workspace,
     groups: Expr,
     shares: Sequence[Expr],
     outcomes: Sequence[Outcomes],
@@ -48,13 +50,13 @@ def rank_classes(
     """Each class against the rest. `whole` says that every weight in `groups` is an integer."""
     score, position = sql.column("score"), sql.plus(sql.column("class"), sql.number(1))
     tests = [sql.at_most(score, sql.double(edge)) for edge in CALIBRATION_EDGES[1:-1]]
+    bin_of_score = sql.case(
+        [(t, sql.number(i)) for i, t in enumerate(tests)], sql.number(len(tests))
+    )
     both = sql.column("both_counts")
     query = render(
         "metrics/ranking",
-        groups=groups,
-        pairs=sql.zipped(
-            {"class": sql.array(map(sql.number, range(len(shares)))), "score": sql.array(shares)}
-        ),
+        scores=_scores(space, groups, shares, bin_of_score),
         positives=sql.look_up((counts.support for counts in outcomes), "DOUBLE", position),
         negatives=sql.look_up((counts.others for counts in outcomes), "DOUBLE", position),
         whole=whole and outcomes[0].total < 2**_HALF_BITS,
@@ -64,14 +66,31 @@ def rank_classes(
         curves=curves,
         points=min(POINTS_PER_CURVE, POINTS_IN_ALL // len(shares)),
         decile=outcomes[0].total / DECILES,
-        bin=sql.case([(t, sql.number(i)) for i, t in enumerate(tests)], sql.number(len(tests))),
+        bin=bin_of_score,
     )
     rankings = []
-    for _, rows in groupby(engine.rows(query), key=lambda row: row[0]):
-        aucs, precisions, runs = zip(*((row[1], row[2], row[3:]) for row in rows), strict=True)
+    for _, found in groupby(space.engine.rows(query), key=lambda row: row[0]):
+        aucs, precisions, runs = zip(*((row[1], row[2], row[3:]) for row in found), strict=True)
         curve = _curve([_Run(*run) for run in runs]) if curves else None
         rankings.append(Ranking(_total(aucs), _total(precisions), curve))
     return rankings
+
+
+def _scores(space: Workspace, groups: Expr, shares: Sequence[Expr], bin_of_score: Expr) -> Expr:
+    """One row for each class and score, or stretch of scores, with the weights in and outside it."""
+    label, classes = sql.column("label"), list(map(sql.number, range(len(shares))))
+    lists = {"class": classes, "score": [sql.cast(share, "DOUBLE") for share in shares]}
+    paired = unpivoted(render("select", table=groups), [label, sql.column("weight")], lists)
+    if len(shares) < _MANY_CLASSES or space.rows_in(groups) * len(shares) < _MANY_SCORES:
+        return render("metrics/scores", paired=paired)
+    own = sql.pick(lists["score"], sql.plus(label, sql.number(1)))
+    # Falls as the score rises, and spreads out the tiny scores less than a logarithm would.
+    bounded = sql.call(
+        "least", sql.call("greatest", sql.column("score"), sql.double(1e-300)), sql.double(1)
+    )
+    depth = sql.call("sqrt", sql.times(sql.double(-4096), sql.call("ln", bounded)))
+    shape = {"groups": groups, "own": own, "depth": depth, "bin": bin_of_score}
+    return render("metrics/merged_scores", paired=paired, **shape)
 
 
 def _total(parts: Sequence[float | None]) -> float | None:

@@ -16,18 +16,18 @@ from sqlminer.sql.templates import render
 
 # The engine gives a table of under 120,000 rows to one thread, so the search is cut into parts.
 _SHARD_ROWS, _MOST_SHARDS = 12_000, 8
+_WIDE_NUMBERS = 100
 _SIGNATURE_BITS = 62
 _SLACK = 1 - 1e-5  # covers the rounding of single precision
 
 
 def neighbour_scoring(model: Neighbours, inputs: Inputs, prefix: str, *, explain: bool) -> Scoring:
-    steps = {"encoded": model.encoding.columns(inputs, prefix)} | search_steps(model, prefix)
+    steps = {"encoded": model.encoding.columns(inputs, prefix)}
     found, position = sql.column(prefix + "found"), sql.column(prefix + "row")
 
     def with_neighbours(rows: Expr) -> Expr:
-        search = Scoring(steps, sql.null())
         numbered = render("neighbours/numbered", rows=rows, position=position)
-        searched = search.select(numbered, [search.source_columns(), found])
+        searched = with_found(model, steps, numbered, prefix)
         return render("neighbours/in_order", searched=searched, position=position)
 
     ends = {"nearest_distance": 1, "furthest_distance": -1} if explain else {}
@@ -47,7 +47,7 @@ def summaries(model: Neighbours, prefix: str) -> dict[str, Expr]:
         length = sql.call("sqrt", sql.plus(squares, sql.double(len(codes))))
         inverse = sql.over(sql.double(1), sql.call("nullif", length, sql.double(0)))
         return {prefix + "unit": sql.call("coalesce", inverse, sql.double(0))}
-    if model.distance == "manhattan":
+    if model.distance == "manhattan" or _is_wide(model):
         return {}
     # One bit for each category column, shared by several of its codes. Codes differ if bits do.
     codes = codes[: _SIGNATURE_BITS // 2]
@@ -68,15 +68,49 @@ def summaries(model: Neighbours, prefix: str) -> dict[str, Expr]:
     }
 
 
-def search_steps(model: Neighbours, prefix: str, *, apart: bool = False) -> Steps:
+def with_found(
+    model: Neighbours, encoding: Steps, rows: Expr, prefix: str, *, apart: bool = False
+) -> Expr:
     """Adds `found`: the k nearest rows' distance, label and weight, nearest first.
 
-    With `apart`, rows that have the asking row's `owner` come last, at an infinite distance.
+    The rows are numbered by `row`. With `apart`, those that have the asking row's `owner` come
+    last, at an infinite distance.
     """
-    distance = _distance(model, prefix)
+    distance, found = _distance(model, prefix), sql.column(prefix + "found")
     if apart:
         same = sql.equals(sql.column(prefix + "owner"), _known("owner"))
         distance = sql.case([(same, sql.double(float("inf")))], distance)
+    if not _is_wide(model):
+        search = Scoring(encoding | _search_steps(model, distance, prefix), sql.null())
+        return search.select(rows, [search.source_columns(), found])
+    numbers = sql.array(model.encoding.vector(prefix)[0])
+    added = summaries(model, prefix) | {prefix + "numbers": numbers}
+    listed = Scoring(encoding | {"summarised": added}, sql.null())
+    return render(
+        "neighbours/search_wide",
+        asking=listed.select(rows, [sql.star()]),
+        kept=listed.source_columns(),
+        position=sql.column(prefix + "row"),
+        found=found,
+        reference=model.reference,
+        numbers=model.encoding.vector()[0],
+        distance=distance,
+        k=min(model.k, model.size),
+        edges=_shard_edges(model.size, model.comparisons),
+    )
+
+
+def _is_wide(model: Neighbours) -> bool:
+    """A radius rules out few rows then, and the numbers are quicker to compare as one list."""
+    return model.encoding.dense > _WIDE_NUMBERS
+
+
+def _shard_edges(rows: int, work: float) -> list[int]:
+    shards = min(_MOST_SHARDS, int(work // _SHARD_ROWS) + 1)
+    return [rows * shard // shards for shard in range(shards + 1)]
+
+
+def _search_steps(model: Neighbours, distance: Expr, prefix: str) -> Steps:
     k, radius = min(model.k, model.size), sql.column(prefix + "radius")
     pilot = min(model.size, max(k, round((1.5 * k * model.size) ** 0.5)))
     shape = {"reference": model.reference, "distance": distance, "k": k}
@@ -92,8 +126,7 @@ def search_steps(model: Neighbours, prefix: str, *, apart: bool = False) -> Step
         )
         steps["screened"] = {prefix + "reach": _single(sql.plus(reach, slack))}
         within = _may_be_within(model, prefix)
-    shards = min(_MOST_SHARDS, model.size // _SHARD_ROWS + 1)
-    edges = [model.size * shard // shards for shard in range(shards + 1)]
+    edges = _shard_edges(model.size, model.size)
     found = render("neighbours/search", within=within, edges=edges, **shape)
     return steps | {"searched": {prefix + "found": found}}
 
@@ -133,6 +166,8 @@ def _distance(model: Neighbours, prefix: str) -> Expr:
     twice = sql.times(unequal, sql.double(2))
     if model.distance == "manhattan":
         return sql.total([twice, *(sql.call("abs", gap) for gap in gaps)])
+    if _is_wide(model):
+        gaps = [sql.call("list_distance", *_pairs(["numbers"], prefix)[0])]
     return sql.call("sqrt", sql.total([twice, *map(_squared, gaps)]))
 
 

@@ -106,7 +106,7 @@ def _with_fractions(
     """Adds to the weights of the rows that have one rule those of the rows that have none."""
 
     def settled(node: Node) -> int:
-        return round(found[node].weights.sum() * statistics.weight_steps)
+        return round(float(found[node].weights.sum()) * statistics.weight_steps)
 
     with space.nested() as inner:
         kernel = Kernel(inner, stage(inner, blended, bins, statistics.columns), statistics)

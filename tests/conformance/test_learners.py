@@ -1,6 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+from sqlminer.learners import adaboost
+from sqlminer.learners.column_draws import ColumnDraws
+from sqlminer.metrics import ranking
 from tests.conformance.comparing import assert_close, learned, on_both, roles
 
 
@@ -130,3 +134,21 @@ def test_a_large_table_is_sampled_and_then_counted_in_full(site, noise):
     assert abs(model.holdout.rows - 9000) < 400
     assert "a <= 6" in model.rules_text()
     assert sum(statement.values for statement in site.trace) < 10_000
+
+
+def test_trees_on_a_draw_of_the_columns_are_duckdbs(site, shop, monkeypatch):
+    def three_columns(space, data, options, staged, *_):
+        return ColumnDraws(np.ones(len(staged.bins)), 3)
+
+    monkeypatch.setattr(adaboost, "plan_draws", three_columns)
+    ours, theirs = on_both(site, shop, **roles("tier", algorithm="adaboost", trees=1, max_depth=2))
+    assert ours.size > 2
+    assert_close(learned(ours), learned(theirs))
+
+
+def test_figures_from_merged_scores_are_duckdbs(site, shop, monkeypatch):
+    theirs = site.home.train(shop, **roles("tier", algorithm="naive_bayes"))
+    monkeypatch.setattr(ranking, "_MANY_CLASSES", 0)
+    monkeypatch.setattr(ranking, "_MANY_SCORES", 0)
+    ours = site.wh.train(shop, **roles("tier", algorithm="naive_bayes"))
+    assert_close(ours.training.to_dict(), theirs.training.to_dict(), 1e-7)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import sqlminer
+from sqlminer.models import neighbours_sql
 from tests.agreement import everything_in, refused
 from tests.learners.mixed_tables import FEATURES, encoded, mixed_rows
 
@@ -29,6 +30,19 @@ def test_predictions_are_those_of_scikit_learn(wh, target, standardize, weights,
         assert list(scored.prediction) == list(peer.predict(matrix))
     else:
         np.testing.assert_allclose(scored.prediction, peer.predict(matrix), atol=1e-6)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan", "cosine"])
+def test_the_search_for_wide_rows_finds_the_same_neighbours(wh, monkeypatch, distance):
+    known, asked = mixed_rows(500), mixed_rows(40, seed=1).assign(distance=1, place=2, label=3)
+
+    def explained():
+        return wh.train(known, "grade", "knn", features=FEATURES, distance=distance).explain(asked)
+
+    usual = explained()
+    monkeypatch.setattr(neighbours_sql, "_WIDE_NUMBERS", 0)
+    monkeypatch.setattr(neighbours_sql, "_SHARD_ROWS", 200)
+    pd.testing.assert_frame_equal(explained(), usual)
 
 
 def test_a_search_in_parts_finds_the_same_neighbours(wh):

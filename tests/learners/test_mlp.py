@@ -8,6 +8,7 @@ from sqlminer.data.encoder import fit_encoder
 from sqlminer.data.options import DataOptions
 from sqlminer.data.sources import open_source
 from sqlminer.engines.workspace import workspace
+from sqlminer.learners import backpropagation
 from sqlminer.learners.backpropagation import Backpropagation, shuffled_rows
 from sqlminer.learners.encoded_parts import standard_labels
 from sqlminer.models.network import output_count
@@ -19,7 +20,9 @@ from tests.learners.mixed_tables import FEATURES, mixed_rows
 @pytest.mark.parametrize(
     ("target", "hidden"), [("flag", [3]), ("grade", [4, 3]), ("amount", [2, 3, 2])]
 )
-def test_gradients_match_finite_differences(wh, target, hidden):
+@pytest.mark.parametrize("most_for_one_thread", [0, 10**9])
+def test_gradients_match_finite_differences(wh, monkeypatch, target, hidden, most_for_one_thread):
+    monkeypatch.setattr(backpropagation, "_PRODUCTS_FOR_TWO_THREADS", most_for_one_thread)
     frame, random = mixed_rows(60).assign(w=lambda f: 1 + f.index % 3), np.random.default_rng(1)
     with workspace(wh._engine, "") as space:
         options = DataOptions(features=tuple(FEATURES), weight="w")

@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
+import sqlminer
 from sqlminer.counting import kernel
 from sqlminer.data import staging
 from tests.agreement import assert_agrees
@@ -19,13 +22,49 @@ def test_the_statements_for_wide_tables_give_the_same_tree(wh, monkeypatch, opti
     assert wh.train(MIXED, "y", max_bins=15, **options).rules_text() == usual
 
 
-def test_a_few_columns_are_found_among_hundreds(wh, run):
+@pytest.fixture(scope="module")
+def wide():
+    """Too many cells to count as small."""
     columns = ", ".join(f"hash(hash(i, {k})) % 1000 / 10 AS x{k}" for k in range(260))
-    run(f"CREATE TABLE t AS SELECT {columns}, x7 > 50 AND x200 < 50 AS y FROM range(20000) r(i)")
-    model = wh.train("t", "y", max_depth=4, holdout=0.1)
+    rows = f"SELECT {columns}, x7 > 50 AND x200 < 50 AS y FROM range(22000) r(i)"
+    with sqlminer.connect() as wh:
+        wh.connection.execute(f"CREATE TABLE t AS {rows}")
+        yield wh
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "draws"),
+    [
+        ("cart", {"max_depth": 4}, False),
+        ("random_forest", {"trees": 7, "max_depth": 6}, True),
+        ("bagging", {"trees": 2, "max_depth": 3, "base": "c45"}, True),
+        ("bagging", {"trees": 1, "max_depth": 2, "sample": "all"}, False),
+        ("adaboost", {"trees": 3}, True),
+    ],
+)
+def test_a_few_columns_are_found_among_hundreds(wide, algorithm, options, draws):
+    model = wide.train("t", "y", algorithm, holdout=0.1, **options)
     assert set(model.importance().feature[:2]) == {"x7", "x200"}
-    assert model.holdout.accuracy > 0.96
-    assert_agrees(wh, model, "SELECT * FROM t LIMIT 100")
+    assert model.holdout.accuracy > 0.95
+    assert ("Each tree saw 50 of the columns" in str(model)) == draws
+    assert_agrees(wide, model, "SELECT * FROM t LIMIT 100")
+
+
+def test_a_column_that_matters_only_below_the_root_is_favoured(wide):
+    source = "SELECT * REPLACE ((x7 > 50) = (x30 > 20) AS y) FROM t"
+    model = wide.train(source, "y", "adaboost", trees=2, holdout=0.1)
+    assert model.holdout.accuracy > 0.9
+
+
+def test_a_wide_logistic_model_is_far_closer_to_the_optimum_than_chance_is(wide):
+    source = "SELECT * REPLACE (x7 - x200 + hash(x1) % 200 > 100 AS y) FROM t"
+    model = wide.train(source, "y", "logistic_regression")
+    frame = wide.connection.sql(source).df()
+    labels, matrix = frame.pop("y"), (frame - frame.mean()) / frame.std(ddof=0)
+    best = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(matrix, labels)
+    ours = model.coefficients().coefficient[1:].to_numpy() * frame.std(ddof=0).to_numpy()
+    standard_error = 2 / len(frame) ** 0.5
+    assert np.abs(ours - best.coef_[0]).max() < standard_error / 5
 
 
 def test_a_level_counted_in_halves_gives_the_same_tree(wh, monkeypatch):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from sqlminer.metrics import ranking
 from tests.metrics.scored_frames import class_rows, evaluated, number_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -177,3 +178,28 @@ def test_figures_of_numbers(seed, rows, offset, weighted):
         ),
     ):
         same(ours, [score(actual, guess, sample_weight=weights) for score in scores])
+
+
+@settings(max_examples=40)
+@given(scored_classes(classes=(3, 14)), st.sampled_from([1, 40]))
+def test_merging_the_scores_of_outsiders_changes_no_figure(case, sharpness):
+    actual, predicted, shares, weights, priors = case
+    shares = shares**sharpness / (shares**sharpness).sum(axis=1, keepdims=True)
+    case = actual, predicted, shares, weights, priors
+    usual = quality_of(case)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ranking, "_MANY_CLASSES", 0)
+        patch.setattr(ranking, "_MANY_SCORES", 0)
+        merged = quality_of(case)
+    tables = [(merged.per_class(), usual.per_class())]
+    for label in np.unique(actual).tolist():
+        tables += [(merged.gains(label=label), usual.gains(label=label))]
+        tables += [(merged.calibration(label=label), usual.calibration(label=label))]
+        points = merged.thresholds(label=label)
+        flagged = shares[:, label] >= points.threshold.to_numpy()[:, None]
+        np.testing.assert_allclose(points.tp, flagged @ (weights * (actual == label)), 1e-9)
+        np.testing.assert_allclose(points.fp, flagged @ (weights * (actual != label)), 1e-9)
+    for pair in tables:
+        pd.testing.assert_frame_equal(*pair, rtol=1e-8, atol=1e-9)
+    assert merged.auc == pytest.approx(usual.auc, abs=1e-9)
+    assert merged.average_precision == pytest.approx(usual.average_precision, abs=1e-9)

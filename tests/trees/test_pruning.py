@@ -91,3 +91,11 @@ def test_outliers_do_not_use_up_a_regression_trees_leaves(wh, seed):
 def test_a_small_clean_effect_survives_beside_a_huge_one(wh):
     source = "SELECT i % 100 = 0 AS big, i % 3 = 0 AS x, if(big, 1e7, 10 * x::DOUBLE) AS y FROM range(3000) r(i)"
     assert wh.train(source, "y").training.rmse == 0
+
+
+def test_blended_validation_rows_of_an_unknown_class_are_passed_over(wh):
+    rows = "SELECT nullif(i % 9, 0) AS a, i % 7 AS b, (i % 9 > 4)::INT + (i % 7 > 4)::INT AS y FROM range(400) r(i)"
+    with_strangers = rows + " UNION ALL SELECT NULL, i % 7, 9 FROM range(50) r(i)"
+    first, second = (wh.train(rows, "y", "c45", validation=v) for v in (rows, with_strangers))
+    assert first.size > 2
+    assert first.pruning_path().equals(second.pruning_path())
