@@ -21,6 +21,7 @@ from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
 _PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
 _PILOT_CELLS = 1_200_000
+_TAIL_ROWS, _TAIL_CELLS = 150_000, 3_000_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
 _NEAR_UNIQUE = 0.9
 _KEY_NAME = re.compile(
@@ -28,7 +29,7 @@ _KEY_NAME = re.compile(
 )
 _FEW_CATEGORIES = 32  # up to here none is pooled
 _RARE_BELOW_ROWS = 3
-_POOL_WORTH_A_NOTE = 0.2
+_POOL_WORTH_A_LOOK, _POOL_WORTH_A_NOTE = 0.05, 0.2
 
 
 @dataclass(frozen=True)
@@ -101,17 +102,32 @@ def _look(
         whole = _scan(space, data.training, data.rows, data.candidates, binning)
         return whole, data.training if is_small else None
     wanted = min(_PILOT_ROWS, max(_PILOT_CELLS // len(data.candidates), _LEAST_PILOT_ROWS))
-    pilot = stratified(data.class_rows, max(wanted, 20 * binning.ranges)).take(space, data, sampled)
-    (count,) = space.engine.row(render("count_rows", rows=pilot.query))
-    seen = dict(
-        zip(data.candidates, _scan(space, pilot, count, data.candidates, binning), strict=True)
-    )
+    wanted = max(wanted, 20 * binning.ranges)
+
+    def look_at(rows: int, features: list[Feature]) -> tuple[dict[Feature, _Seen], Labelled]:
+        drawn = stratified(data.class_rows, rows).take(space, data, sampled)
+        (count,) = space.engine.row(render("count_rows", rows=drawn.query))
+        return dict(
+            zip(features, _scan(space, drawn, count, features, binning), strict=True)
+        ), drawn
+
+    seen, pilot = look_at(wanted, data.candidates)
     # A flag that is rarely set looks constant in a sample, and may be the one that matters.
     if doubtful := [feature for feature, found in seen.items() if found.distinct <= 1]:
         seen |= zip(
             doubtful, _scan(space, data.training, data.rows, doubtful, binning), strict=True
         )
+    if tailed := [f for f, found in seen.items() if _has_long_tail(f, found, binning)]:
+        seen |= look_at(max(wanted, min(_TAIL_ROWS, _TAIL_CELLS // len(tailed))), tailed)[0]
     return list(seen.values()), pilot
+
+
+def _has_long_tail(feature: Feature, seen: _Seen, binning: Binning) -> bool:
+    """Whether more rows would show more categories that are worth keeping."""
+    common = [group.rows for group in seen.groups if group.rows >= _RARE_BELOW_ROWS]
+    has_room = not feature.ordered and len(common) < (binning.categories or 0)
+    repeats = seen.distinct < _NEAR_UNIQUE * seen.known
+    return has_room and repeats and sum(common) < (1 - _POOL_WORTH_A_LOOK) * seen.known
 
 
 def _scan(

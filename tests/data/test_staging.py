@@ -63,3 +63,11 @@ def test_thresholds_are_as_short_as_the_data_allows():
         threshold_between("2024-01-01 17:03:00", "2024-01-02 09:00:00", "TIMESTAMP")
         == "2024-01-02 00:00:00"
     )
+
+
+def test_categories_too_rare_for_a_first_look_are_still_learned(wh):
+    shop = "CASE WHEN i % 5 > 0 THEN 0 ELSE i // 5 % 1000 END"
+    source = (
+        f"SELECT 's' || {shop} AS shop, i / 7 AS x, hash({shop}) % 2 AS y FROM range(200000) r(i)"
+    )
+    assert wh.train(source, "y", features=["shop", "x"], max_depth=1).training.accuracy == 1
