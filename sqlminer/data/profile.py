@@ -29,7 +29,7 @@ _KEY_NAME = re.compile(
 )
 _FEW_CATEGORIES = 32  # up to here none is pooled
 _RARE_BELOW_ROWS = 3
-_POOL_WORTH_A_LOOK, _POOL_WORTH_A_NOTE = 0.05, 0.2
+_POOL_WORTH_A_LOOK, _POOL_WORTH_A_NOTE = 0.02, 0.2
 
 
 @dataclass(frozen=True)

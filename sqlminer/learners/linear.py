@@ -27,8 +27,8 @@ _CHEAP_WORK = 1e8
 _USUAL_WORK = 1.5e9
 _TOLERANCE = 1e-16
 _ROUGH_TOLERANCE = 1e-6
-# Above this many rows each scan takes seconds, for digits far inside the standard errors.
-_LARGE_ROWS, _LARGE_TOLERANCE = 2_000_000, 1e-8
+# Above this many rows, further scans would buy digits far inside the standard errors.
+_LARGE_ROWS, _LARGE_TOLERANCE = 500_000, 1e-8
 # In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
 _LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e8, 1e10, 5
 # Chance alone lets each weight gain about one row's loss.
