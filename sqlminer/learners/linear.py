@@ -27,12 +27,11 @@ _CHEAP_WORK = 1e8
 _USUAL_WORK = 1.5e9
 _TOLERANCE = 1e-16
 _ROUGH_TOLERANCE = 1e-6
-# Above this many rows, further scans would buy digits far inside the standard errors.
-_LARGE_ROWS, _LARGE_TOLERANCE = 500_000, 1e-8
+_LARGE_ROWS = 500_000
 # In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
-_LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e8, 1e10, 5
-# Chance alone lets each weight gain about one row's loss.
-_SHARE_OF_NOISE = 1e-3
+_LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e7, 1e10, 5
+# Chance alone lets each weight gain about one row's loss, so far less is not worth a long scan.
+_SHARE_OF_NOISE, _LARGE_TOLERANCE = 1e-3, 1e-8
 _ROWS_TO_GUIDE = 3  # for each weight; on fewer, a sample's own optimum is a poor start
 
 
@@ -66,7 +65,7 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
         return finish(space, encoder, model, [])
 
     labels = standard_labels(space, encoder)
-    curvature = affordable_curvature(encoding, outputs, data.rows)
+    curvature = affordable_curvature(space.engine, encoding, outputs, data.rows, wanted)
     sample = encoder.sample
     if options.sample in (None, "auto"):
         rows = max(curvature.least_rows, int(_USUAL_WORK / curvature.work))
@@ -78,20 +77,19 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     solvers = _Solvers(space, problem, some, curvature, space.rows_in(staged), sample.is_whole)
 
     work = data.rows * terms
-    is_large = data.rows > _LARGE_ROWS or work > _LARGE_WORK
-    tolerance = _LARGE_TOLERANCE if is_large else _TOLERANCE
-    if curvature.shape != "whole" and not data.is_small:
-        tolerance = max(tolerance, _SHARE_OF_NOISE * start.size / data.rows)
-    tolerance = options.tolerance or tolerance
+    is_rough = not data.is_small and (work > _LARGE_WORK or curvature.shape != "whole")
+    noise = max(_LARGE_TOLERANCE, _SHARE_OF_NOISE * start.size / data.rows)
+    tolerance = options.tolerance or (noise if is_rough else _TOLERANCE)
     if sample.is_whole:
         best = minimise(partial(problem.slopes, some), solvers.at, start, tolerance)
         solvers.final(best.weights)
     else:
         encoded = encoder.encoded(data.training, None, labels.value)
         every = LinearSums(space.engine, encoding, target, encoded, data.rows > _LARGE_ROWS)
-        if curvature.shape == "by output" and space.rows_in(staged) < _ROWS_TO_GUIDE * start.size:
+        has_blocks = curvature.shape == "by output" and outputs > 1
+        if has_blocks and space.rows_in(staged) < _ROWS_TO_GUIDE * start.size:
             start = problem.discriminant(every, some, start)
-        elif curvature.shape != "diagonal":
+        elif has_blocks or curvature.shape == "whole":
             rough = max(tolerance, _ROUGH_TOLERANCE)
             start = minimise(partial(problem.slopes, some), solvers.at, start, rough).weights
         solver = solvers.final(start)

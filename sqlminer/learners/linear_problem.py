@@ -12,7 +12,8 @@ import numpy as np
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.encoding import Encoding
-from sqlminer.learners.linear_sums import LinearSums
+from sqlminer.engines.engine import Engine
+from sqlminer.learners.linear_sums import LinearSums, sums_by_lists
 from sqlminer.learners.newton import Solver
 from sqlminer.models.coefficients import own_units
 
@@ -34,15 +35,19 @@ class Curvature:
     least_rows: int
 
 
-def affordable_curvature(encoding: Encoding, outputs: int, rows: int) -> Curvature:
-    terms, size = len(encoding.names()) + 1, encoding.width + 1
-    used = int((encoding.variances > 0).sum()) + 1
-    block = 3.0 * terms * (encoding.dense + 5) + 15.0 * len(encoding.categories) ** 2
-    whole = Curvature(
-        "whole", block * outputs * (outputs + 1) / 2, min(rows, _ROWS_PER_WEIGHT * used * outputs)
-    )
-    by_output = Curvature("by output", block * outputs, min(rows, _ROWS_PER_WEIGHT * used))
-    if used * outputs <= MOST_FOR_ERRORS and whole.work * whole.least_rows <= _MOST_WORK:
+def affordable_curvature(
+    engine: Engine, encoding: Encoding, outputs: int, rows: int, sampled: int
+) -> Curvature:
+    """Of a table of `rows`, of which `sampled` are at hand."""
+    terms, size, dense = len(encoding.names()) + 1, encoding.width + 1, encoding.dense
+    used, pairs = int((encoding.variances > 0).sum()) + 1, outputs * (outputs + 1) / 2
+    block = plain = 3.0 * terms * (dense + 5) + 15.0 * len(encoding.categories) ** 2
+    if sums_by_lists(engine, encoding):
+        block -= 2.5 * dense**2
+    whole = Curvature("whole", block * pairs, min(rows, _ROWS_PER_WEIGHT * used * outputs))
+    by_output = Curvature("by output", block * outputs, min(sampled, _ROWS_PER_WEIGHT * used))
+    # The whole is measured several times, so the saving of lists does not stretch its limit.
+    if used * outputs <= MOST_FOR_ERRORS and plain * pairs * whole.least_rows <= _MOST_WORK:
         return whole
     fits = used <= MOST_FOR_ERRORS and outputs * size**2 <= _MOST_CELLS
     if fits and by_output.work * by_output.least_rows <= _MOST_WORK:
@@ -117,7 +122,9 @@ class LinearProblem:
             diagonal += self._penalties + max(damping, _FLAT) * diagonal[:, -1:]
             return self._balanced(lambda slope: slope / diagonal)
         blocks = self._blocks(sums, weights, [(k, k) for k in range(self.outputs)])
-        inverses = np.array([self._inverse(block, 1, damping) for block in blocks])
+        inverses = np.array(
+            [self._inverse(_shrunk(b, damping / self.outputs), 1, damping) for b in blocks]
+        )
         return self._balanced(lambda slope: np.einsum("kij,kj->ki", inverses, slope))
 
     def standard_errors(self, hessian: Floats) -> tuple[Floats, int]:
@@ -159,3 +166,15 @@ class LinearProblem:
             return np.asarray(step - step.mean(axis=0))
 
         return balanced
+
+
+def _shrunk(block: Floats, noise: float) -> Floats:
+    """Takes off the share of the correlations that chance explains, as Ledoit and Wolf do.
+
+    `noise` is one over the rows that it was measured on.
+    """
+    diagonal = np.diag(block)
+    scales = np.maximum(diagonal, 1e-300) ** -0.5
+    squares = ((block * scales * scales[:, None]) ** 2).sum() - (diagonal > 0).sum()
+    share = min(1.0, noise * len(block) * (len(block) - 1) / max(squares, 1e-300))
+    return np.asarray(block + share * (np.diag(diagonal) - block))

@@ -20,6 +20,14 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.sql.unpivoting import unpivoted
 
+_NUMBERS_FOR_LISTS = 50
+_CHUNK_ROWS = 1_000
+
+
+def sums_by_lists(engine: Engine, encoding: Encoding) -> bool:
+    """Whether products of two numbers are summed as DuckDB's lists, which is quicker for many."""
+    return engine.is_embedded and encoding.dense > _NUMBERS_FOR_LISTS
+
 
 @dataclass(frozen=True)
 class LinearSums:
@@ -54,13 +62,20 @@ class LinearSums:
         """For each pair of outputs, the second derivatives by slot and slot."""
         encoding, (dense, codes) = self.encoding, self.encoding.vector()
         bent, size = self._bent(weights, pairs), encoding.width + 1
-        entries = unpivoted(bent, _columns("output", "bend") + dense, encoding.entries())
+        listed = len(dense) * sums_by_lists(self.engine, encoding)
+        lists = {name: each[listed:] for name, each in encoding.entries().items()}
+        entries = unpivoted(bent, _columns("output", "bend") + dense, lists)
         scaled = sql.times(sql.column("bend"), sql.column("amount"))
         amounts = [*(sql.times(scaled, column) for column in dense), scaled]
         pair, slot, *sums = self.engine.arrays(_sums(entries, ["output", "slot"], amounts)).values()
         blocks = np.zeros((len(pairs), size, size))
         for other, column in zip([*range(len(dense)), size - 1], sums, strict=True):
             blocks[pair, slot, other] = blocks[pair, other, slot] = column
+        if listed:
+            shape = {"numbers": dense, "count": listed, "chunk_rows": _CHUNK_ROWS * len(pairs)}
+            found = self.engine.arrays(render("numeric/products", rows=bent, **shape))
+            pair, slot, others, products = found.values()
+            blocks[pair, slot, others] = blocks[pair, others, slot] = products
         categories = np.arange(len(dense), size - 1)
         blocks[:, categories, categories] = blocks[:, categories, -1]
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 
 import sqlminer
-from sqlminer.learners import linear, linear_problem
+from sqlminer.learners import linear, linear_problem, linear_sums
 from tests.agreement import assert_agrees, refused
 from tests.learners.mixed_tables import FEATURES, encoded, mixed_rows, terms
 
@@ -80,6 +80,18 @@ def test_a_model_too_wide_for_its_whole_curvature_has_the_same_coefficients(wh, 
     matrix = encoded(frame, standardize=False)
     assert_same_coefficients(model, logistic().fit(matrix, frame.grade), matrix)
     assert model.coefficients().standard_error.isna().all()
+
+
+@pytest.mark.parametrize("target", ["flag", "grade"])
+def test_products_summed_as_lists_give_the_same_standard_errors(wh, monkeypatch, target):
+    def coefficients():
+        model = wh.train(mixed_rows(500), target, "logistic_regression", features=FEATURES)
+        return model.coefficients()
+
+    usual = coefficients()
+    monkeypatch.setattr(linear_sums, "_NUMBERS_FOR_LISTS", 0)
+    monkeypatch.setattr(linear_sums, "_CHUNK_ROWS", 70)
+    pd.testing.assert_frame_equal(coefficients(), usual)
 
 
 def test_a_flag_that_the_sample_misses_is_still_learned(wh):

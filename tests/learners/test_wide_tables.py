@@ -1,10 +1,11 @@
-import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import sqlminer
 from sqlminer.counting import kernel
 from sqlminer.data import staging
+from sqlminer.learners import linear, linear_problem
 from tests.agreement import assert_agrees
 
 MIXED = """SELECT ['1', '2.5', 'nan', 'inf', NULL][i % 5 + 1]::DOUBLE AS f, nullif(i % 7, 0)::DECIMAL(9, 2) AS d,
@@ -56,15 +57,26 @@ def test_a_column_that_matters_only_below_the_root_is_favoured(wide):
     assert model.holdout.accuracy > 0.9
 
 
-def test_a_wide_logistic_model_is_far_closer_to_the_optimum_than_chance_is(wide):
-    source = "SELECT * REPLACE (x7 - x200 + hash(x1) % 200 > 100 AS y) FROM t"
-    model = wide.train(source, "y", "logistic_regression")
+@pytest.mark.parametrize(("shared", "most_work"), [(0, 2e10), (3, 2e10), (3, 1e9)])
+def test_a_wide_logistic_model_is_near_the_optimum_after_a_few_scans(
+    wide, monkeypatch, shared, most_work
+):
+    monkeypatch.setattr(linear_problem, "_MOST_WORK", most_work)
+    monkeypatch.setattr(linear, "_LARGE_WORK", 0)
+    monkeypatch.setattr(wide._engine, "_trace", (statements := []).append)
+    columns = ", ".join(
+        f"x{k} + {shared} * x{k // 2 + 1 + (k < 3) * 9} AS z{k}" for k in range(250)
+    )
+    source = f"SELECT {columns}, x7 - x200 + hash(x255) % 200 > 100 AS y FROM t"
+    model = wide.train(source, "y", "logistic_regression", sample=8000)
+    assert sum("WITH errors" in s.sql for s in statements) < 15
     frame = wide.connection.sql(source).df()
     labels, matrix = frame.pop("y"), (frame - frame.mean()) / frame.std(ddof=0)
     best = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(matrix, labels)
-    ours = model.coefficients().coefficient[1:].to_numpy() * frame.std(ddof=0).to_numpy()
-    standard_error = 2 / len(frame) ** 0.5
-    assert np.abs(ours - best.coef_[0]).max() < standard_error / 5
+    best_loss = log_loss(labels, best.predict_proba(matrix), normalize=False)
+    loss = model.evaluate(source).log_loss * len(frame)
+    # Chance alone is worth a half for each of the 250 weights.
+    assert abs(loss - best_loss) < 250 / 2 / 20
 
 
 def test_a_level_counted_in_halves_gives_the_same_tree(wh, monkeypatch):
