@@ -8,6 +8,9 @@ _WIDE_COLUMNS = ", ".join(
     f"3.5 * u(i * 17 + {k // 60}, {k % 60}) - 1.75 AS x{k}" for k in range(1000)
 )
 _WIDE_SIGNAL = " + ".join(f"x{k} / {1 + k // 50}" for k in range(0, 500, 50)) + " + x1 * x2"
+_CORRELATED_COLUMNS = ", ".join(
+    f"x{k} + 0.8 * x{k + 1} + 1.5 * x{900 + k % 12} + x999 AS z{k}" for k in range(800)
+)
 
 # For each: the share of the rows asked for that it has, the table that it is made from, and a
 # query over that table's `given` rows, which are numbered by `i`.
@@ -17,6 +20,12 @@ SHAPES = {
         0.02,
         "orders",
         f"""SELECT * EXCLUDE (i), ({_WIDE_SIGNAL} + gauss(i * 17 + 16, 60) > 0)::INT AS y
+        FROM (SELECT i, {_WIDE_COLUMNS} FROM given)""",
+    ),
+    "correlated": (
+        0.02,
+        "orders",
+        f"""SELECT {_CORRELATED_COLUMNS}, ({_WIDE_SIGNAL} + gauss(i * 17 + 16, 60) > 0)::INT AS y
         FROM (SELECT i, {_WIDE_COLUMNS} FROM given)""",
     ),
     "classes": (

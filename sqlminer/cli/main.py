@@ -4,6 +4,8 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -25,6 +27,21 @@ _COMMANDS: list[Callable[..., None]] = [demo, *commands.ALL, sql, *operating.ALL
 _COMMANDS += [*selecting.ALL, *reporting.ALL, *segmenting.ALL]
 for command in _COMMANDS:
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo("sqlminer " + metadata.version("sqlminer"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -51,7 +51,8 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
     members, notes, random = [], draws.notes, np.random.default_rng(options.seed)
-    for number in range((options.trees or _TREES) if bins and classes > 1 else 0):
+    trees = options.trees or round(_TREES * parts.work_factor(data))
+    for number in range(trees if bins and classes > 1 else 0):
         columns = draws.draw(random)
         with space.nested() as inner:
             own = restage(inner, replace(staged, table=weighted), columns, list(statistics.columns))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib import metadata
 
 import duckdb
 import pytest
@@ -117,3 +118,7 @@ def test_score_can_add_the_reasons(cli):
     with duckdb.connect("shop.duckdb") as con:
         counts = con.sql("SELECT count(rule), count(*) FROM (FROM s UNION ALL FROM v)").fetchall()
     assert counts == [(10_000, 10_000)]
+
+
+def test_version_is_that_of_the_installed_package(cli):
+    assert cli("--version").out.split() == ["sqlminer", metadata.version("sqlminer")]
