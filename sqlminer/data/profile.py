@@ -21,6 +21,7 @@ from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
 _PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
 _PILOT_CELLS = 1_200_000
+_CATEGORIES_IN_A_PILOT = 255
 _TAIL_ROWS, _TAIL_CELLS = 150_000, 3_000_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
 _NEAR_UNIQUE = 0.9
@@ -125,7 +126,8 @@ def _look(
 def _has_long_tail(feature: Feature, seen: _Seen, binning: Binning) -> bool:
     """Whether more rows would show more categories that are worth keeping."""
     common = [group.rows for group in seen.groups if group.rows >= _RARE_BELOW_ROWS]
-    has_room = not feature.ordered and len(common) < (binning.categories or 0)
+    most = 0 if feature.ordered else binning.categories or 0
+    has_room = most > max(len(common), _CATEGORIES_IN_A_PILOT)
     repeats = seen.distinct < _NEAR_UNIQUE * seen.known
     return has_room and repeats and sum(common) < (1 - _POOL_WORTH_A_LOOK) * seen.known
 

@@ -50,7 +50,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
-    members, notes, random = [], draws.notes, np.random.default_rng(options.seed)
+    members, notes, random = [], [], np.random.default_rng(options.seed)
     trees = options.trees or round(_TREES * parts.work_factor(data))
     for number in range(trees if bins and classes > 1 else 0):
         columns = draws.draw(random)
@@ -85,6 +85,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
         )
         space.drop(previous)
 
+    notes += draws.notes * bool(members)
     start = parts.log_priors(data) * (not members)
     model = Ensemble(
         target, tuple(b.feature for b in bins), tuple(members), tuple(start.tolist()), "log_odds"

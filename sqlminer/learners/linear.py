@@ -29,9 +29,9 @@ _TOLERANCE = 1e-16
 _ROUGH_TOLERANCE = 1e-6
 _LARGE_ROWS = 500_000
 # In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
-_LARGE_WORK, _MOST_WORK, _LEAST_SCANS = 1e7, 1e10, 5
+_LARGE_WORK, _PARTIAL_WORK, _MOST_WORK, _LEAST_SCANS = 1e7, 4e7, 1e10, 5
 # Chance alone lets each weight gain about one row's loss, so far less is not worth a long scan.
-_SHARE_OF_NOISE, _LARGE_TOLERANCE = 1e-3, 1e-8
+_SHARE_OF_NOISE, _LEAST_NOISE = 1e-3, 1e-8
 _ROWS_TO_GUIDE = 3  # for each weight; on fewer, a sample's own optimum is a poor start
 
 
@@ -77,26 +77,26 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
     solvers = _Solvers(space, problem, some, curvature, space.rows_in(staged), sample.is_whole)
 
     work = data.rows * terms
-    is_rough = not data.is_small and (work > _LARGE_WORK or curvature.shape != "whole")
-    noise = max(_LARGE_TOLERANCE, _SHARE_OF_NOISE * start.size / data.rows)
-    tolerance = options.tolerance or (noise if is_rough else _TOLERANCE)
+    tolerance, negligible = _tolerances(data, options, curvature, work, start.size)
     if sample.is_whole:
-        best = minimise(partial(problem.slopes, some), solvers.at, start, tolerance)
+        slopes = partial(problem.slopes, some)
+        best = minimise(slopes, solvers.at, start, tolerance, negligible=negligible)
         solvers.final(best.weights)
     else:
         encoded = encoder.encoded(data.training, None, labels.value)
         every = LinearSums(space.engine, encoding, target, encoded, data.rows > _LARGE_ROWS)
-        has_blocks = curvature.shape == "by output" and outputs > 1
-        if has_blocks and space.rows_in(staged) < _ROWS_TO_GUIDE * start.size:
+        has_few_rows = space.rows_in(staged) < _ROWS_TO_GUIDE * start.size
+        if curvature.shape == "by output" and has_few_rows:
             start = problem.discriminant(every, some, start)
-        elif has_blocks or curvature.shape == "whole":
+        elif curvature.shape != "once":
             rough = max(tolerance, _ROUGH_TOLERANCE)
             start = minimise(partial(problem.slopes, some), solvers.at, start, rough).weights
         solver = solvers.final(start)
         space.engine.progress.step("Solving on all rows")
         is_bounded = curvature.shape != "whole" and not options.tolerance
         scans = max(_LEAST_SCANS, _MOST_WORK / work) if is_bounded else math.inf
-        best = minimise(partial(problem.slopes, every), lambda *_: solver, start, tolerance, scans)
+        slopes = partial(problem.slopes, every)
+        best = minimise(slopes, lambda *_: solver, start, tolerance, scans, negligible)
 
     separates = bool(target.classes) and l2 == 0 and _separates(best, data)
     errors = () if separates else _errors(problem, solvers.hessian, best, data, labels.deviation)
@@ -114,6 +114,20 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
         "sample='all' uses every row.": errors and not sample.is_whole,
     }
     return finish(space, encoder, model, [note for note, applies in notes.items() if applies])
+
+
+def _tolerances(
+    data: Dataset, options: LinearOptions, curvature: Curvature, work: float, weights: int
+) -> tuple[float, float]:
+    """Of the first loss, and of the present one."""
+    if options.tolerance:
+        return options.tolerance, 0.0
+    # Part of the curvature can understate by far what is left to gain on correlated columns.
+    if curvature.shape in ("by output", "diagonal"):
+        return _TOLERANCE, _LEAST_NOISE if work > _PARTIAL_WORK else 0.0
+    if data.is_small or (work <= _LARGE_WORK and curvature.shape == "whole"):
+        return _TOLERANCE, 0.0
+    return _TOLERANCE, max(_LEAST_NOISE, _SHARE_OF_NOISE * weights / data.rows)
 
 
 class _Solvers:

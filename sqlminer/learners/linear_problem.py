@@ -29,7 +29,8 @@ _FLAT = 1e-11  # a direction with less than this share of the greatest curvature
 class Curvature:
     """How much of the matrix of second derivatives is measured."""
 
-    shape: Literal["whole", "by output", "diagonal"]
+    shape: Literal["whole", "once", "by output", "diagonal"]
+    """"once" is the whole of a single output's, too costly to measure again at the optimum."""
     work: float
     """For one row, in about nanoseconds."""
     least_rows: int
@@ -45,7 +46,8 @@ def affordable_curvature(
     if sums_by_lists(engine, encoding):
         block -= 2.5 * dense**2
     whole = Curvature("whole", block * pairs, min(rows, _ROWS_PER_WEIGHT * used * outputs))
-    by_output = Curvature("by output", block * outputs, min(sampled, _ROWS_PER_WEIGHT * used))
+    shape: Literal["once", "by output"] = "once" if outputs == 1 else "by output"
+    by_output = Curvature(shape, block * outputs, min(sampled, _ROWS_PER_WEIGHT * used))
     # The whole is measured several times, so the saving of lists does not stretch its limit.
     if used * outputs <= MOST_FOR_ERRORS and plain * pairs * whole.least_rows <= _MOST_WORK:
         return whole
@@ -122,9 +124,9 @@ class LinearProblem:
             diagonal += self._penalties + max(damping, _FLAT) * diagonal[:, -1:]
             return self._balanced(lambda slope: slope / diagonal)
         blocks = self._blocks(sums, weights, [(k, k) for k in range(self.outputs)])
-        inverses = np.array(
-            [self._inverse(_shrunk(b, damping / self.outputs), 1, damping) for b in blocks]
-        )
+        if shape == "once" and damping:
+            blocks[0] = _cleaned(blocks[0], 1 / damping)
+        inverses = np.array([self._inverse(block, 1, damping) for block in blocks])
         return self._balanced(lambda slope: np.einsum("kij,kj->ki", inverses, slope))
 
     def standard_errors(self, hessian: Floats) -> tuple[Floats, int]:
@@ -168,13 +170,14 @@ class LinearProblem:
         return balanced
 
 
-def _shrunk(block: Floats, noise: float) -> Floats:
-    """Takes off the share of the correlations that chance explains, as Ledoit and Wolf do.
+def _cleaned(block: Floats, rows: float) -> Floats:
+    """Evens out the eigenvalues that chance alone would spread, by the share that it explains.
 
-    `noise` is one over the rows that it was measured on.
+    Those outside that band stay, or the flat directions of correlated columns would be hidden.
     """
-    diagonal = np.diag(block)
-    scales = np.maximum(diagonal, 1e-300) ** -0.5
-    squares = ((block * scales * scales[:, None]) ** 2).sum() - (diagonal > 0).sum()
-    share = min(1.0, noise * len(block) * (len(block) - 1) / max(squares, 1e-300))
-    return np.asarray(block + share * (np.diag(diagonal) - block))
+    size, scales = len(block), np.maximum(np.diag(block), 1e-300) ** 0.5
+    values, vectors = np.linalg.eigh(block / scales / scales[:, None])
+    share = min(1.0, size / rows / max(float(values.var()), 1e-300))
+    is_noise = np.abs(np.sqrt(np.abs(values)) - 1) < min((size / rows) ** 0.5, 0.5)
+    values += share * is_noise * (1 - values)
+    return np.asarray((vectors * values) @ vectors.T * scales * scales[:, None])

@@ -35,8 +35,10 @@ def minimise(
     weights: Floats,
     tolerance: float,
     most_scans: float = math.inf,
+    negligible: float = 0.0,
 ) -> Minimum:
-    """Stops when about `tolerance` of the first loss is left to gain.
+    """Stops when about `tolerance` of the first loss is left to gain, or `negligible` of the
+    present one.
 
     `solver_at` is given the step's number. It may return the same solver again.
     `most_scans` bounds the calls of `slopes`.
@@ -51,7 +53,8 @@ def minimise(
         step = -_corrected(measured, history[-_MEMORY:], slope)
         gain = float(-np.vdot(step, slope)) / 2
         left = gain * min(1.0, gain / last_gain) if last_gain else gain
-        if left <= tolerance * scale and gain <= tolerance**0.5 * scale:
+        limits = (tolerance, scale), (negligible, loss)
+        if any(left <= share * whole and gain <= share**0.5 * whole for share, whole in limits):
             return Minimum(weights + step, max(loss - gain, 0.0), converged=True)
         step, is_cut = _within(reach, step, slope), False
         for _ in range(_MOST_HALVINGS):

@@ -71,3 +71,9 @@ def test_categories_too_rare_for_a_first_look_are_still_learned(wh):
         f"SELECT 's' || {shop} AS shop, i / 7 AS x, hash({shop}) % 2 AS y FROM range(200000) r(i)"
     )
     assert wh.train(source, "y", features=["shop", "x"], max_depth=1).training.accuracy == 1
+
+
+def test_many_long_tails_do_not_swell_the_numeric_encoding(wh):
+    shop = "CASE WHEN i % 20 > 0 THEN 0 ELSE i // 20 % 600 END"
+    source = f"SELECT 's' || {shop} AS shop, i / 7 AS x, sin(i) AS y FROM range(60000) r(i)"
+    assert len(wh.train(source, "y", "linear_regression").coefficients()) < 100

@@ -79,6 +79,25 @@ def test_a_wide_logistic_model_is_near_the_optimum_after_a_few_scans(
     assert abs(loss - best_loss) < 250 / 2 / 20
 
 
+@pytest.mark.parametrize(
+    ("most_for_errors", "most_work"),
+    [(2_000, 2e10), (2_000, 1e9), (10, 2e10)],
+    ids=["whole", "once", "diagonal"],
+)
+def test_a_near_perfect_fit_is_finished_and_twin_columns_keep_their_effects(
+    wide, monkeypatch, most_for_errors, most_work
+):
+    monkeypatch.setattr(linear_problem, "MOST_FOR_ERRORS", most_for_errors)
+    monkeypatch.setattr(linear_problem, "_MOST_WORK", most_work)
+    monkeypatch.setattr(linear, "_LARGE_WORK", 0)
+    amount = "x2 + x3 + 5 * (twin - x0) + hash(x258) % 100 / 1000"
+    source = f"SELECT * EXCLUDE (y, x1), x0 + x1 / 100 AS twin, {amount} AS amount FROM t"
+    model = wide.train(source, "amount", "linear_regression", sample=8000)
+    found = model.coefficients().set_index("feature").coefficient
+    assert list(found[["twin", "x0", "x2"]]) == pytest.approx([5, -5, 1], abs=0.01)
+    assert model.training.rmse < 0.03
+
+
 def test_a_level_counted_in_halves_gives_the_same_tree(wh, monkeypatch):
     usual = wh.train(MIXED, "y").rules_text()
     monkeypatch.setattr(kernel, "_CELLS_FOR_TWO_THREADS", 0)
