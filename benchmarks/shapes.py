@@ -55,6 +55,10 @@ _LEAST_ROWS, _TEST_ROWS = 1_000, 20_000
 _DIMENSIONS = ("c2", "c3", "c4", "c5")
 
 
+def test_rows(feature):
+    return f"FROM test LIMIT {2_000 if feature == 'knn' else _TEST_ROWS}"
+
+
 def shape_file(shape, rows):
     """Built once and kept."""
     path = HERE / "data" / f"{shape}_{rows}.duckdb"

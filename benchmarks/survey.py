@@ -19,7 +19,7 @@ from time import perf_counter, process_time
 import duckdb
 
 import sqlminer
-from benchmarks.shapes import SHAPES, shape_file
+from benchmarks.shapes import SHAPES, shape_file, test_rows
 
 LEARNERS = {
     "cart": {"max_depth": 8},
@@ -113,7 +113,7 @@ def ours(path, feature, interface):
 
     def quality():
         with sqlminer.connect(path, progress=False) as reopened:
-            return reopened.model("m").evaluate("SELECT * FROM test LIMIT 20000").auc
+            return reopened.model("m").evaluate(f"SELECT * {test_rows(feature)}").auc
 
     return run, quality if feature in LEARNERS else None
 
@@ -124,18 +124,15 @@ def theirs(path, feature):
     return survey_peers.job(duckdb.connect(path), feature)
 
 
-def _measure(results, prepare, *arguments):
-    run, quality = prepare(*arguments)
+def _measure(results, prepare, path, feature, *more):
+    run, quality = prepare(path, feature, *more)
     started, used = perf_counter(), process_time()
     run()
+    auc = quality() if feature == "knn" else None  # its work is in the scoring
     seconds, cpu = perf_counter() - started, process_time() - used
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    results.send(
-        (
-            seconds,
-            f"{cpu:7.1f} cpu {megabytes:6,} MB" + (f"  AUC {quality():.4f}" if quality else ""),
-        )
-    )
+    figures = f"{cpu:7.1f} cpu {megabytes:6,} MB"
+    results.send((seconds, figures + (f"  AUC {auc or quality():.4f}" if quality else "")))
 
 
 def measure(file, limit, prepare, *arguments):

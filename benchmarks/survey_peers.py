@@ -14,8 +14,9 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks.ensembles import FOREST
 from benchmarks.numeric import Encoded
 from benchmarks.peers import ONE_TREE, export
+from benchmarks.shapes import test_rows
 
-_TEST = "FROM test LIMIT 20000"
+_TEST = test_rows("cart")
 # LightGBM is far quicker than scikit-learn's own bagging and AdaBoost, so it stands in for them.
 _BOOSTERS = {
     "cart": (ONE_TREE, 1),
@@ -61,7 +62,7 @@ def _fit(con, feature):
     }[feature].fit(encoded.matrix, encoded.labels)
 
     def tested():
-        matrix, labels = encoded.of(_TEST)
+        matrix, labels = encoded.of(test_rows(feature))
         return np.searchsorted(estimator.classes_, labels), estimator.predict_proba(matrix)
 
     return tested
