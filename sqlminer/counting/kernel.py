@@ -5,13 +5,13 @@ there. A row is in several nodes when trees for several folds grow at once, or w
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sqlminer.counting.histograms import Histograms, with_remainders
 from sqlminer.counting.lookups import code_in
-from sqlminer.counting.splits import Route, Split, by_level, routing_tables
+from sqlminer.counting.splits import SPREAD, Route, Split, by_level, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
 from sqlminer.data.staging import WIDE_FEATURES, Field, Staged
 from sqlminer.engines.workspace import Workspace
@@ -80,6 +80,7 @@ class Kernel:
         One node may be split in several ways at once.
         """
         counted, derived = [], []
+        branchings = [_without_idle_spreading(level, each) for each in branchings]
         for position, branching in enumerate(branchings):
             direct, remainder = _plan_counts(branching)
             counted += [(position, branch) for branch in direct]
@@ -195,6 +196,19 @@ def _shares(layout: Sequence[Sequence[int]], count: int) -> list[dict[str, objec
         fields = sql.integer_table(("feature", "size", "word", "shift", "mask"), rows)
         shares.append({"fields": fields, "words": words, "code": code_in(words)})
     return shares
+
+
+def _without_idle_spreading(level: Histograms, branching: Branching) -> Branching:
+    """Where a node has no row to spread, a plain split routes quicker and allows subtraction."""
+    split = branching.split
+    if not split.spreads:
+        return branching
+    codes = level.codes[level.segment(branching.node, split.feature)]
+    slots = codes if split.cut is None else np.sign(codes) + (codes > split.cut)
+    if SPREAD in np.take(split.branch_of_slot, slots):
+        return branching
+    branches = tuple(0 if branch == SPREAD else branch for branch in split.branch_of_slot)
+    return replace(branching, split=replace(split, branch_of_slot=branches))
 
 
 def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
