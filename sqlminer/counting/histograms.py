@@ -1,9 +1,10 @@
 """Sums by node, feature and bin, held sparsely: only the bins that have rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlminer.counting.statistics import Integers
 
@@ -13,14 +14,16 @@ class Histograms:
     """Entries are sorted by node, feature and code. A run of one node and feature is a segment.
 
     Every row has a code for every feature, so each node has one segment for each feature.
+    With many classes `sums` is mostly zeros, so it is filled in only for the part being searched.
     """
 
     offsets: Integers
     """Where each feature's codes start on one shared axis of bins; the last is its length."""
-    keys: Integers
-    """node * bins + bin, for each entry."""
-    sums: Integers
-    """Statistics by entries."""
+    classes: int
+    cells: Integers
+    """(node * bins + bin) * classes + class, in order, wherever there are rows."""
+    cell_sums: Integers
+    """The count of rows and then each measure, by cell."""
 
     @property
     def features(self) -> int:
@@ -32,7 +35,38 @@ class Histograms:
 
     @property
     def nodes(self) -> int:
-        return int(self.keys[-1]) // self.bins + 1 if len(self.keys) else 0
+        return int(self.cells[-1]) // self.cells_per_node + 1 if len(self.cells) else 0
+
+    @property
+    def cells_per_node(self) -> int:
+        return self.bins * self.classes
+
+    @property
+    def size(self) -> int:
+        """About that of `sums`."""
+        return len(self.cell_sums) * self.classes * min(len(self.cells), self.nodes * self.bins)
+
+    @cached_property
+    def keys(self) -> Integers:
+        """node * bins + bin, for each entry."""
+        return self.cells if self.classes == 1 else self._key_of_cell[self._opens_entry]
+
+    @cached_property
+    def sums(self) -> Integers:
+        """Statistics by entries."""
+        if self.classes == 1:
+            return self.cell_sums
+        labels = self.cells - self._key_of_cell * self.classes
+        entries = np.cumsum(self._opens_entry) - 1
+        return by_class(self.cell_sums, self.classes, labels, entries, len(self.keys))
+
+    @cached_property
+    def _key_of_cell(self) -> Integers:
+        return self.cells // self.classes
+
+    @cached_property
+    def _opens_entry(self) -> NDArray[np.bool_]:
+        return np.diff(self._key_of_cell, prepend=-1) > 0
 
     @cached_property
     def starts(self) -> Integers:
@@ -61,19 +95,30 @@ class Histograms:
 
     def of_nodes(self, nodes: Integers) -> "Histograms":
         """These nodes, which may repeat, numbered from 0."""
-        bounds = np.searchsorted(self.keys, np.arange(self.nodes + 1) * self.bins)
+        bounds = np.searchsorted(self.cells, np.arange(self.nodes + 1) * self.cells_per_node)
         starts, lengths = bounds[nodes], np.diff(bounds)[nodes]
-        entries = spans(starts, lengths)
-        shifts = np.repeat((np.arange(len(nodes)) - nodes) * self.bins, lengths)
-        return Histograms(
-            self.offsets, self.keys[entries] + shifts, self.sums.take(entries, axis=1)
-        )
+        taken = spans(starts, lengths)
+        shifts = np.repeat((np.arange(len(nodes)) - nodes) * self.cells_per_node, lengths)
+        sums = self.cell_sums.take(taken, axis=1)
+        return replace(self, cells=self.cells[taken] + shifts, cell_sums=sums)
 
     def part(self, first: int, last: int) -> "Histograms":
         """The nodes from `first` up to `last`, numbered from 0."""
-        start, end = np.searchsorted(self.keys, [first * self.bins, last * self.bins])
-        keys = self.keys[start:end] - first * self.bins
-        return Histograms(self.offsets, keys, self.sums[:, start:end])
+        low, high = first * self.cells_per_node, last * self.cells_per_node
+        start, end = np.searchsorted(self.cells, [low, high])
+        sums = self.cell_sums[:, start:end]
+        return replace(self, cells=self.cells[start:end] - low, cell_sums=sums)
+
+
+def by_class(
+    sums: Integers, classes: int, labels: Integers, entries: Integers, size: int
+) -> Integers:
+    """From a row for each measure to one for each measure and class, with `size` entries."""
+    filled = np.zeros((len(sums), classes * size), dtype=np.int64)
+    places = labels * size + entries
+    for target, measure in zip(filled, sums, strict=True):
+        target[places] = measure
+    return filled.reshape(-1, size)
 
 
 def spans(starts: Integers, lengths: Integers) -> Integers:
@@ -82,22 +127,24 @@ def spans(starts: Integers, lengths: Integers) -> Integers:
 
 
 def with_remainders(
-    counted: Histograms, parents: Histograms, parent_of_counted: Integers, classes: int
+    counted: Histograms, parents: Histograms, parent_of_counted: Integers
 ) -> Histograms:
     """Appends each parent's sums less its counted children's, and uses `parents` up.
 
     A counted node whose parent is not among them has the parent -1.
     """
-    bins, sums = parents.bins, parents.sums
-    node = counted.keys // bins
-    entries = np.flatnonzero(parent_of_counted[node] >= 0)
-    shifts = (parent_of_counted - np.arange(len(parent_of_counted))) * bins
-    places = np.searchsorted(parents.keys, (counted.keys + shifts[node])[entries])
-    for remainder, siblings in zip(sums, counted.sums, strict=True):
-        np.subtract.at(remainder, places, siblings[entries])
-    filled = np.flatnonzero(sums[:classes].any(axis=0))
-    return Histograms(
-        parents.offsets,
-        np.concatenate([counted.keys, parents.keys[filled] + len(parent_of_counted) * bins]),
-        np.concatenate([counted.sums, sums.take(filled, axis=1)], axis=1),
+    width, sums = parents.cells_per_node, parents.cell_sums
+    node = counted.cells // width
+    taken = np.flatnonzero(parent_of_counted[node] >= 0)
+    shifts = (parent_of_counted - np.arange(len(parent_of_counted))) * width
+    places = np.searchsorted(parents.cells, (counted.cells + shifts[node])[taken])
+    for remainder, siblings in zip(sums, counted.cell_sums, strict=True):
+        np.subtract.at(remainder, places, siblings[taken])
+    filled = np.flatnonzero(sums[0])
+    return replace(
+        parents,
+        cells=np.concatenate(
+            [counted.cells, parents.cells[filled] + len(parent_of_counted) * width]
+        ),
+        cell_sums=np.concatenate([counted.cell_sums, sums.take(filled, axis=1)], axis=1),
     )

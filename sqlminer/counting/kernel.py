@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlminer.counting.histograms import Histograms, with_remainders
+from sqlminer.counting.histograms import Histograms, by_class, with_remainders
 from sqlminer.counting.lookups import code_in
 from sqlminer.counting.splits import SPREAD, Route, Split, by_level, routing_tables
 from sqlminer.counting.statistics import Integers, Statistics
@@ -97,7 +97,7 @@ class Kernel:
             places = {position: place for place, (position, _) in enumerate(derived)}
             parents = level.of_nodes(np.array([branchings[position].node for position in places]))
             above = np.array([places.get(position, -1) for position, _ in counted])
-            histograms = with_remainders(histograms, parents, above, self.statistics.classes)
+            histograms = with_remainders(histograms, parents, above)
         return histograms, counted + derived
 
     def count_nodes(
@@ -115,7 +115,7 @@ class Kernel:
         else:
             found = self._count_levels(routes, nodes, by_fold)
         node, label = np.divmod(found["key"], self.statistics.classes)
-        return self._by_class(found, label, node, nodes)
+        return by_class(np.array(self._sums(found)), self.statistics.classes, label, node, nodes)
 
     def _count_levels(
         self, routes: Sequence[Route], nodes: int, by_fold: bool
@@ -145,8 +145,12 @@ class Kernel:
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
         cell, code = np.divmod(found["key"], sizes[found["feature"]])
         node, label = np.divmod(cell, classes)
-        keys, entries = _distinct(node * self._offsets[-1] + self._offsets[found["feature"]] + code)
-        return Histograms(self._offsets, keys, self._by_class(found, label, entries, len(keys)))
+        cells = (
+            node * self._offsets[-1] + self._offsets[found["feature"]] + code
+        ) * classes + label
+        order = _in_order(cells)
+        sums = np.array([measure[order] for measure in self._sums(found)], dtype=np.int64)
+        return Histograms(self._offsets, classes, cells[order], sums)
 
     def _fetch_sums(self, nodes: int, sizes: list[int]) -> dict[str, Integers]:
         engine, statistics = self._space.engine, self.statistics
@@ -176,15 +180,8 @@ class Kernel:
         self._space.drop(cells)
         return found
 
-    def _by_class(
-        self, found: dict[str, Integers], labels: Integers, entries: Integers, size: int
-    ) -> Integers:
-        measures = ["row_count", *self.statistics.measures]
-        sums = np.zeros((len(measures), self.statistics.classes * size), dtype=np.int64)
-        places = labels * size + entries
-        for target, measure in zip(sums, measures, strict=True):
-            target[places] = found[measure]
-        return sums.reshape(-1, size)
+    def _sums(self, found: dict[str, Integers]) -> list[Integers]:
+        return [found[measure] for measure in ("row_count", *self.statistics.measures)]
 
 
 def _shares(layout: Sequence[Sequence[int]], count: int) -> list[dict[str, object]]:
@@ -203,7 +200,8 @@ def _without_idle_spreading(level: Histograms, branching: Branching) -> Branchin
     split = branching.split
     if not split.spreads:
         return branching
-    codes = level.codes[level.segment(branching.node, split.feature)]
+    own = level.part(branching.node, branching.node + 1)
+    codes = own.codes[own.segment(0, split.feature)]
     slots = codes if split.cut is None else np.sign(codes) + (codes > split.cut)
     if SPREAD in np.take(split.branch_of_slot, slots):
         return branching
@@ -224,12 +222,11 @@ def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
     return others, [largest]
 
 
-def _distinct(keys: Integers) -> tuple[Integers, Integers]:
-    """The sorted distinct keys, and each key's place among them."""
-    span = int(keys.max()) + 1
-    if span > 8 * len(keys):
-        distinct, places = np.unique(keys, return_inverse=True)
-        return distinct, places
-    present = np.zeros(span, dtype=bool)  # marking is several times faster than sorting
-    present[keys] = True
-    return np.flatnonzero(present), np.cumsum(present)[keys] - 1
+def _in_order(cells: Integers) -> Integers:
+    """What sorts these distinct numbers."""
+    span = int(cells.max()) + 1
+    if span > 8 * len(cells):
+        return np.argsort(cells)
+    places = np.full(span, -1)  # placing is several times faster than sorting
+    places[cells] = np.arange(len(cells))
+    return places[places >= 0]

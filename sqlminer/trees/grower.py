@@ -88,7 +88,7 @@ def grow(
 
 
 def _search_in_parts(search: Search, level: Histograms) -> list[Proposal | None]:
-    step = max(1, level.nodes * _SUMS_PER_SEARCH // level.sums.size)
+    step = max(1, level.nodes * _SUMS_PER_SEARCH // level.size)
     return [
         p for first in range(0, level.nodes, step) for p in search(level.part(first, first + step))
     ]
