@@ -20,6 +20,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
+_MANY_WORDS = 20
 _ROWS_PER_CELL_APART = 5_000
 # DuckDB scans a small table on one thread, but runs the branches of a union side by side.
 _CELLS_FOR_TWO_THREADS = 200_000
@@ -164,7 +165,9 @@ class Kernel:
             ]
             halves = engine.is_embedded and placed * len(sizes) > _CELLS_FOR_TWO_THREADS
             shares = _shares(layout, 2 if halves else 1)
-            is_wide = engine.is_embedded and len(sizes) > WIDE_FEATURES
+            is_wide = engine.is_embedded and (
+                len(sizes) > WIDE_FEATURES or self.staged.words > _MANY_WORDS
+            )
             template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
             return engine.arrays(
                 render(template, cells=cells, layout=layout, shares=shares, **shape)

@@ -10,6 +10,7 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
 from sqlminer.learners.boosting_state import BoostingState
+from sqlminer.learners.column_draws import plan_draws
 from sqlminer.learners.options import BoostingOptions
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.chance import Chance
@@ -67,24 +68,35 @@ def settle(data: Dataset, options: BoostingOptions, rows: int) -> Settings:
 
 class RoundGrower:
     def __init__(
-        self, space: Workspace, state: BoostingState, settings: Settings, options: BoostingOptions
+        self,
+        space: Workspace,
+        data: Dataset,
+        state: BoostingState,
+        settings: Settings,
+        options: BoostingOptions,
+        noise: float,
     ) -> None:
         self._space, self._state, self._settings, self._options = space, state, settings, options
         self._random = np.random.default_rng(options.seed)
         self._next_lookahead = 1
+        self.draws = plan_draws(
+            space,
+            data,
+            options,
+            state.staged,
+            state.statistics,
+            newton(settings.l2),
+            _chance(noise),
+            lambda kernel: kernel.start(state.placement(0, 1.0), 1),
+        )
 
     def next_tree(self, number: int, noise: float) -> Node:
         state, settings = self._state, self._settings
-        count = len(state.staged.bins)
-        columns = sorted(
-            self._random.permutation(count)[
-                : math.ceil(self._options.column_share * count)
-            ].tolist()
-        )
+        drawn = self.draws.draw(self._random)
+        count = math.ceil(self._options.column_share * len(drawn))
+        columns = sorted(self._random.permutation(drawn)[:count].tolist())
         staged, criterion = state.staged.only(columns), newton(settings.l2)
-        chance = (
-            Chance(lambda sums: np.full(sums.shape[1], noise)) if settings.lookahead_share else None
-        )
+        chance = _chance(noise) if settings.lookahead_share else None
         greedy = BinarySearch(
             staged.bins, state.statistics, criterion, settings.min_leaf_rows, chance
         )
@@ -110,3 +122,7 @@ class RoundGrower:
         )
         self._next_lookahead = number + (_TREES_BETWEEN_LOOKAHEADS if found is None else 1)
         return found
+
+
+def _chance(noise: float) -> Chance:
+    return Chance(lambda sums: np.full(sums.shape[1], noise))

@@ -4,6 +4,7 @@ A column's chance of being drawn rises with what it gains anywhere in a small tr
 matter are in nearly every draw, and the rest take turns.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from sqlminer.data.staging import Staged
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.options import GrowthOptions
 from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.chance import chance_under
+from sqlminer.trees.chance import Chance, chance_under
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.grower import GrowthLimits, grow
 from sqlminer.trees.nodes import Proposal
@@ -57,18 +58,21 @@ def plan_draws(
     staged: Staged,
     statistics: Statistics,
     criterion: Criterion,
+    chance: Chance | None = None,
+    count_root: Callable[[Kernel], Histograms] = Kernel.count_roots,
 ) -> ColumnDraws:
     columns = len(staged.bins)
     if columns <= _WIDE_COLUMNS or data.is_small or options.exact or options.sample == "all":
         return ColumnDraws(np.ones(columns), columns)
     with space.nested() as inner:
-        merits = _merits(Kernel(inner, staged, statistics), criterion)
+        kernel = Kernel(inner, staged, statistics)
+        chance = chance or chance_under(statistics, criterion)
+        merits = _merits(kernel, count_root(kernel), criterion, chance)
     useful = int((merits > _BEYOND_LUCK).sum())
     return ColumnDraws(merits, int(np.clip(2 * useful, _LEAST_DRAWN, _MOST_DRAWN)))
 
 
-def _merits(kernel: Kernel, criterion: Criterion) -> Floats:
-    chance = chance_under(kernel.statistics, criterion)
+def _merits(kernel: Kernel, root: Histograms, criterion: Criterion, chance: Chance) -> Floats:
     search = BinarySearch(kernel.staged.bins, kernel.statistics, criterion, chance=chance)
     excesses: list[Floats] = []
 
@@ -80,5 +84,5 @@ def _merits(kernel: Kernel, criterion: Criterion) -> Floats:
         )
         return search(level)
 
-    grow(kernel, kernel.count_roots(), noting_gains, criterion, _TRIAL, "A trial tree")
+    grow(kernel, root, noting_gains, criterion, _TRIAL, "A trial tree")
     return np.asarray(1 + np.maximum(np.sum(excesses, axis=0) / len(excesses) ** 0.5, 0))

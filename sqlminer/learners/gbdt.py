@@ -35,7 +35,7 @@ class _Run:
     start: Floats
     members: list[tuple[TreeNode, ...]]
     grown: int
-    note: str | None
+    notes: list[str]
 
 
 def fit_gbdt(space: Workspace, data: Dataset, options: BoostingOptions) -> Fit:
@@ -72,7 +72,7 @@ def fit_gbdt(space: Workspace, data: Dataset, options: BoostingOptions) -> Fit:
         tuple(run.start.tolist()),
         "log_odds" if data.target.classes else "number",
     )
-    return parts.finish(space, data, pool, model, [*notes, *filter(None, [run.note])])
+    return parts.finish(space, data, pool, model, [*notes, *run.notes])
 
 
 def _boost(
@@ -92,12 +92,12 @@ def _boost(
     )
     state = BoostingState(space, staged, loss, start)
     settings = replace(settings, l2=settings.l2 * state.typical_weight)
-    grower = RoundGrower(space, state, settings, options)
     shift, scale = (0.0, 1.0) if target.classes else (data.units.centre, data.units.max_deviation)
     loss_scale = scale**2 if loss == "squared" else scale
 
     members: list[tuple[TreeNode, ...]] = []
     note, history = None, [state.losses()]
+    grower = RoundGrower(space, data, state, settings, options, history[0].noise)
     while bins and len(target.classes) != 1 and len(members) < settings.trees and not note:
         root = grower.next_tree(len(members), history[-1].noise)
         if loss == "absolute":
@@ -128,7 +128,8 @@ def _boost(
             del members[best:]
         elif history[-1].training <= history[0].training * _NO_LOSS ** (1 + (loss == "squared")):
             note = f"Stopped after {grown} trees: next to no loss was left."
-    return _Run(shift + scale * start, members, len(history) - 1, note)
+    notes = [*grower.draws.notes * bool(members), *filter(None, [note])]
+    return _Run(shift + scale * start, members, len(history) - 1, notes)
 
 
 def _loss(data: Dataset, options: BoostingOptions) -> str:
