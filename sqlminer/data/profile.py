@@ -21,7 +21,7 @@ from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
 
 _PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
 _PILOT_CELLS = 1_200_000
-_CATEGORIES_IN_A_PILOT = 255
+_CATEGORIES_IN_A_PILOT = 255  # it finds this many of the commonest well enough
 _TAIL_ROWS, _TAIL_CELLS = 150_000, 3_000_000
 _MIN_ROWS_FOR_IDENTIFIERS = 50
 _NEAR_UNIQUE = 0.9
@@ -108,9 +108,8 @@ def _look(
     def look_at(rows: int, features: list[Feature]) -> tuple[dict[Feature, _Seen], Labelled]:
         drawn = stratified(data.class_rows, rows).take(space, data, sampled)
         (count,) = space.engine.row(render("count_rows", rows=drawn.query))
-        return dict(
-            zip(features, _scan(space, drawn, count, features, binning), strict=True)
-        ), drawn
+        found = _scan(space, drawn, count, features, binning)
+        return dict(zip(features, found, strict=True)), drawn
 
     seen, pilot = look_at(wanted, data.candidates)
     # A flag that is rarely set looks constant in a sample, and may be the one that matters.

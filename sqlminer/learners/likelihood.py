@@ -1,4 +1,4 @@
-"""The loss of a linear model or a network on encoded rows, and its slope at the output scores."""
+"""The loss of a linear model on encoded rows, and its slope at the output scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

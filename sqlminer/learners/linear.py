@@ -27,7 +27,7 @@ _CHEAP_WORK = 1e8
 _USUAL_WORK = 1.5e9
 _TOLERANCE = 1e-16
 _ROUGH_TOLERANCE = 1e-6
-_LARGE_ROWS = 2_000_000
+_LARGE_ROWS = 2_000_000  # too many to keep a copy of
 # In rows times terms. With only part of the curvature, the last digits can take hundreds of scans.
 _LARGE_WORK, _PARTIAL_WORK, _MOST_WORK, _LEAST_SCANS = 1e7, 4e7, 1e10, 5
 # Chance alone lets each weight gain about one row's loss, so far less is not worth a long scan.
