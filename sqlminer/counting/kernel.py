@@ -20,7 +20,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 
-_MANY_WORDS = 20
+_MANY_WORDS = 20  # a draw of a few columns can still be spread over many words
 _ROWS_PER_CELL_APART = 5_000
 # DuckDB scans a small table on one thread, but runs the branches of a union side by side.
 _CELLS_FOR_TWO_THREADS = 200_000
@@ -146,9 +146,8 @@ class Kernel:
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
         cell, code = np.divmod(found["key"], sizes[found["feature"]])
         node, label = np.divmod(cell, classes)
-        cells = (
-            node * self._offsets[-1] + self._offsets[found["feature"]] + code
-        ) * classes + label
+        keys = node * self._offsets[-1] + self._offsets[found["feature"]] + code
+        cells = keys * classes + label
         order = _in_order(cells)
         sums = np.array([measure[order] for measure in self._sums(found)], dtype=np.int64)
         return Histograms(self._offsets, classes, cells[order], sums)

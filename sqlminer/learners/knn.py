@@ -90,12 +90,11 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
     if not model.features:
         return min(MAX_NEIGHBOURS, model.size)  # all rows are equally near
     count = int(np.clip(_PROBE_COMPARISONS / model.comparisons, *_PROBES))
-    names = {name: name for name in [*model.encoding.names(), "label", "weight", "owner"]}
+    names = [*model.encoding.names(), "label", "weight", "owner"]
+    columns = [sql.alias(sql.column(name), "_" + name) for name in names]
     probes = render(
         "select",
-        columns=[
-            sql.alias(sql.column(n), "_" + own) for own, n in (names | {"row": "place"}).items()
-        ],
+        columns=[*columns, sql.alias(sql.column("place"), "_row")],
         table=model.reference,
         where=sql.at_most(sql.column("place"), sql.number(count)),
     )
