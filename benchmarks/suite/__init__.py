@@ -1,0 +1,1 @@
+"""Quality and speed of the default models, beside their peers, on many tables."""

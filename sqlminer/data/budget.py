@@ -1,0 +1,55 @@
+"""How much work a learner does: the rows that it samples and validates on, and when it stops.
+
+Each rule reads the data and holds at every size. A table's size changes how a result is computed,
+and never the split rule, the penalty, the loss or the model's capacity.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+FIRST_SAMPLE_ROWS = 100_000
+"""Where a sample starts. `rows_needed` says how far it must grow."""
+MIN_ROWS_TO_VALIDATE = 50
+
+# A sample is large enough when its noise costs less than this share of the model's loss.
+_TOLERANCE = 0.01
+_VALIDATION_SHARE = 0.1
+_MOST_VALIDATION_ROWS = 30_000
+
+
+def rows_needed(rows: float, noise_cost: float, loss_removed: float, loss_left: float) -> int:
+    """The size of sample beyond which more rows would no longer change a model's quality.
+
+    `noise_cost` is the part of the loss that is due to fitting only `rows` rows, which falls as
+    1 / rows. It must be small beside the loss that is left, and beside the loss that the model
+    removes from the baseline's, since a weak signal is the easier to drown.
+    """
+    scale = min(loss_removed, loss_left)
+    if noise_cost <= 0:
+        return math.ceil(rows)
+    return math.ceil(rows * noise_cost / max(_TOLERANCE * scale, noise_cost * 1e-9))
+
+
+def validation_share(rows: int) -> float:
+    """The share of the rows whose loss ends an iterative learner."""
+    return min(_VALIDATION_SHARE, _MOST_VALIDATION_ROWS / rows)
+
+
+@dataclass
+class EarlyStopping:
+    """Ends training when the validation loss has had no new best for `patience` checks."""
+
+    patience: int
+    losses: list[float] = field(default_factory=list)
+
+    def record(self, loss: float) -> None:
+        self.losses.append(loss)
+
+    @property
+    def best(self) -> int:
+        """The check with the lowest loss, counted from 0."""
+        return self.losses.index(min(self.losses))
+
+    @property
+    def has_stalled(self) -> bool:
+        return len(self.losses) - 1 - self.best >= self.patience
