@@ -102,6 +102,12 @@ class Histograms:
         sums = self.cell_sums.take(taken, axis=1)
         return replace(self, cells=self.cells[taken] + shifts, cell_sums=sums)
 
+    def without_empty_nodes(self) -> tuple["Histograms", list[int]]:
+        """The nodes that have rows, numbered from 0, and the numbers that they had."""
+        bounds = np.searchsorted(self.cells, np.arange(self.nodes + 1) * self.cells_per_node)
+        filled = np.flatnonzero(np.diff(bounds))
+        return self if len(filled) == self.nodes else self.of_nodes(filled), filled.tolist()
+
     def part(self, first: int, last: int) -> "Histograms":
         """The nodes from `first` up to `last`, numbered from 0."""
         low, high = first * self.cells_per_node, last * self.cells_per_node

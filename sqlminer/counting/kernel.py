@@ -4,7 +4,7 @@ The kernel keeps a placement: the staged rows, each with the node that it is in 
 there. A row is in several nodes when trees for several folds grow at once, or when C4.5 spreads it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +34,10 @@ class Branching:
     split: Split
     rows: Sequence[float]
     wanted: Sequence[bool]
+
+
+Children = list[tuple[int, int]]
+"""For each node of a new level, the position of its branching and its branch."""
 
 
 class Kernel:
@@ -68,32 +72,33 @@ class Kernel:
             self._space.drop(previous)
         return histograms
 
+    def count(self, placement: Expr, nodes: int) -> Histograms:
+        """As `start`, in one statement that stores nothing. The nodes cannot be descended from."""
+        cells = render("gather", placement=placement, nodes=nodes, **self._shape)
+        return self._histograms(self._sum_together(cells, 1))
+
     def count_folds(self, folds: int) -> Histograms:
         """Node k has the rows of fold k."""
         self._placement = self._in_folds()
         return self._count(folds)
 
     def descend(
-        self, level: Histograms, branchings: Sequence[Branching]
-    ) -> tuple[Histograms, list[tuple[int, int]]]:
-        """The next level, and for each of its nodes the position of its branching and its branch.
-
-        One node may be split in several ways at once.
-        """
+        self,
+        level: Histograms,
+        branchings: Sequence[Branching],
+        place: Callable[[Children], Expr] | None = None,
+    ) -> tuple[Histograms, Children]:
+        """The next level. `place` gives the placement of some children, which spares storing one."""
         counted, derived = [], []
         branchings = [_without_idle_spreading(level, each) for each in branchings]
         for position, branching in enumerate(branchings):
             direct, remainder = _plan_counts(branching)
             counted += [(position, branch) for branch in direct]
             derived += [(position, branch) for branch in remainder]
-        numbers = {child: number for number, child in enumerate(counted + derived)}
-        routes = [
-            Route(b.node, b.split, [numbers.get((p, i), -1 - i) for i in range(b.split.branches)])
-            for p, b in enumerate(branchings)
-        ]
-        tables = routing_tables(self.staged, routes)
-        moved = render("descend", placement=self._placement, **tables, **self._columns)
-        histograms = self.start(moved, len(counted))
+        if place:
+            histograms = self.count(place(counted), len(counted))
+        else:
+            histograms = self.start(self._moved(branchings, counted + derived), len(counted))
         if derived:
             places = {position: place for place, (position, _) in enumerate(derived)}
             parents = level.of_nodes(np.array([branchings[position].node for position in places]))
@@ -118,6 +123,15 @@ class Kernel:
         node, label = np.divmod(found["key"], self.statistics.classes)
         return by_class(np.array(self._sums(found)), self.statistics.classes, label, node, nodes)
 
+    def _moved(self, branchings: Sequence[Branching], children: Children) -> Expr:
+        numbers = {child: number for number, child in enumerate(children)}
+        routes = [
+            Route(b.node, b.split, [numbers.get((p, i), -1 - i) for i in range(b.split.branches)])
+            for p, b in enumerate(branchings)
+        ]
+        tables = routing_tables(self.staged, routes)
+        return render("descend", placement=self._placement, **tables, **self._columns)
+
     def _count_levels(
         self, routes: Sequence[Route], nodes: int, by_fold: bool
     ) -> dict[str, Integers]:
@@ -140,47 +154,51 @@ class Kernel:
 
     def _count(self, nodes: int) -> Histograms:
         """The histograms of the nodes numbered below `nodes`."""
-        classes, sizes = self.statistics.classes, np.diff(self._offsets)
-        found = self._fetch_sums(nodes, sizes.tolist())
+        engine = self._space.engine
+        cells = render("gather", placement=self._placement, nodes=nodes, **self._shape)
+        placed = self._space.rows_in(self._scratch or self.staged.table)
+        if placed > engine.few_rows:
+            found = self._sum_apart(cells, nodes)
+        else:
+            halves = engine.is_embedded and placed * len(self._fields) > _CELLS_FOR_TWO_THREADS
+            found = self._sum_together(cells, 2 if halves else 1)
         if not len(found["key"]):
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
-        cell, code = np.divmod(found["key"], sizes[found["feature"]])
-        node, label = np.divmod(cell, classes)
-        keys = node * self._offsets[-1] + self._offsets[found["feature"]] + code
-        cells = keys * classes + label
-        order = _in_order(cells)
-        sums = np.array([measure[order] for measure in self._sums(found)], dtype=np.int64)
-        return Histograms(self._offsets, classes, cells[order], sums)
+        return self._histograms(found)
 
-    def _fetch_sums(self, nodes: int, sizes: list[int]) -> dict[str, Integers]:
-        engine, statistics = self._space.engine, self.statistics
-        shape = dict(self._shape)
-        cells = render("gather", placement=self._placement, nodes=nodes, **shape)
-        placed = self._space.rows_in(self._scratch or self.staged.table)
-        if placed <= engine.few_rows:
-            layout = [
-                (i, size, f.word, f.shift, f.mask)
-                for i, (f, size) in enumerate(zip(self._fields, sizes, strict=True))
-            ]
-            halves = engine.is_embedded and placed * len(sizes) > _CELLS_FOR_TWO_THREADS
-            shares = _shares(layout, 2 if halves else 1)
-            is_wide = engine.is_embedded and (
-                len(sizes) > WIDE_FEATURES or self.staged.words > _MANY_WORDS
-            )
-            template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
-            return engine.arrays(
-                render(template, cells=cells, layout=layout, shares=shares, **shape)
-            )
-        cells = self._space.store(cells)
-        shape["apart"] = (
-            self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * statistics.classes
+    def _sum_together(self, cells: Expr, parts: int) -> dict[str, Integers]:
+        """With one GROUP BY for each part of the features."""
+        engine = self._space.engine
+        layout = [
+            (first, f.word, f.shift, f.mask)
+            for f, first in zip(self._fields, self._offsets.tolist(), strict=False)
+        ]
+        is_wide = engine.is_embedded and (
+            len(layout) > WIDE_FEATURES or self.staged.words > _MANY_WORDS
         )
+        template = "histograms_of_wide_rows" if is_wide else "histograms_of_few_rows"
+        shape = {"layout": layout, "shares": _shares(layout, parts), "bins": int(self._offsets[-1])}
+        return engine.arrays(render(template, cells=cells, **shape, **self._shape))
+
+    def _sum_apart(self, query: Expr, nodes: int) -> dict[str, Integers]:
+        """With one GROUP BY for each feature."""
+        engine, cells = self._space.engine, self._space.store(query)
+        apart = self._space.rows_in(cells) > _ROWS_PER_CELL_APART * nodes * self.statistics.classes
+        shape = {"fields": self._fields, "offsets": self._offsets.tolist(), "apart": apart}
         with engine.counting():
-            found = engine.arrays(
-                render("histograms", cells=cells, fields=self._fields, sizes=sizes, **shape)
-            )
+            found = engine.arrays(render("histograms", cells=cells, **shape, **self._shape))
         self._space.drop(cells)
         return found
+
+    def _histograms(self, found: dict[str, Integers]) -> Histograms:
+        classes, bins, cells = self.statistics.classes, self._offsets[-1], found["key"]
+        if classes > 1:
+            cell, place = np.divmod(cells, bins)
+            node, label = np.divmod(cell, classes)
+            cells = (node * bins + place) * classes + label
+        order = _in_order(cells)
+        sums = np.array([measure[order] for measure in self._sums(found)], dtype=np.int64)
+        return Histograms(self._offsets, classes, cells[order].astype(np.int64), sums)
 
     def _sums(self, found: dict[str, Integers]) -> list[Integers]:
         return [found[measure] for measure in ("row_count", *self.statistics.measures)]
@@ -191,8 +209,8 @@ def _shares(layout: Sequence[Sequence[int]], count: int) -> list[dict[str, objec
     step, shares = -(-len(layout) // count), list[dict[str, object]]()
     for first in range(0, len(layout), step):
         rows = layout[first : first + step]
-        words = sorted({row[2] for row in rows} - {-1})
-        fields = sql.integer_table(("feature", "size", "word", "shift", "mask"), rows)
+        words = sorted({row[1] for row in rows} - {-1})
+        fields = sql.integer_table(("first_bin", "word", "shift", "mask"), rows)
         shares.append({"fields": fields, "words": words, "code": code_in(words)})
     return shares
 
@@ -226,7 +244,7 @@ def _plan_counts(branching: Branching) -> tuple[list[int], list[int]]:
 
 def _in_order(cells: Integers) -> Integers:
     """What sorts these distinct numbers."""
-    span = int(cells.max()) + 1
+    span = int(cells.max(initial=0)) + 1
     if span > 8 * len(cells):
         return np.argsort(cells)
     places = np.full(span, -1)  # placing is several times faster than sorting

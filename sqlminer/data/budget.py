@@ -10,11 +10,22 @@ from dataclasses import dataclass, field
 FIRST_SAMPLE_ROWS = 100_000
 """Where a sample starts. `rows_needed` says how far it must grow."""
 MIN_ROWS_TO_VALIDATE = 50
+TRIAL_SHARE = 0.3
+"""The share of the rows that a trial fit validates on."""
+LEAST_ROWS_FOR_A_TREE = 50
+"""A smaller random sample could lose a class or a category, or come out empty."""
 
 # A sample is large enough when its noise costs less than this share of the model's loss.
 _TOLERANCE = 0.01
 _VALIDATION_SHARE = 0.1
 _MOST_VALIDATION_ROWS = 30_000
+_LEAST_VALIDATION_ROWS = 5_000
+_FIRST_POOL_ROWS = 250_000
+# Drawing a sample, or a larger one, costs a scan. It is not worth that for a smaller change.
+_WORTHWHILE = 1.4
+# A weaker signal than this share of the loss is taken to be so strong, or noise would ask for every row.
+_WEAKEST_SIGNAL = 0.02
+_ROUND_ROWS, _ROUND_SHARES = 32_000, (0.1, 0.7)
 
 
 def rows_needed(rows: float, noise_cost: float, loss_removed: float, loss_left: float) -> int:
@@ -28,6 +39,31 @@ def rows_needed(rows: float, noise_cost: float, loss_removed: float, loss_left: 
     if noise_cost <= 0:
         return math.ceil(rows)
     return math.ceil(rows * noise_cost / max(_TOLERANCE * scale, noise_cost * 1e-9))
+
+
+def first_pool_rows(table_rows: int) -> int:
+    """The rows that an ensemble starts on."""
+    return table_rows if table_rows <= _WORTHWHILE * _FIRST_POOL_ROWS else _FIRST_POOL_ROWS
+
+
+def pool_rows(
+    table_rows: int, rows: int, noise_cost: float, loss_removed: float, loss_left: float
+) -> int:
+    """The rows that an ensemble goes on with, having started on `rows`. See `rows_needed`."""
+    signal = max(loss_removed, _WEAKEST_SIGNAL * loss_left)
+    needed = min(rows_needed(rows, noise_cost, signal, loss_left), table_rows)
+    return needed if needed > _WORTHWHILE * rows else rows
+
+
+def rows_for_a_round(pool_rows: int) -> float:
+    """The rows that choose a boosted tree's splits. Each tree leaves some out, so that they differ."""
+    least, most = (share * pool_rows for share in _ROUND_SHARES)
+    return max(min(max(_ROUND_ROWS, least), most), LEAST_ROWS_FOR_A_TREE)
+
+
+def validates_by_trial(rows: int) -> bool:
+    """Whether too few rows can be spared, so that a second fit beside the model's must validate."""
+    return rows * validation_share(rows) < _LEAST_VALIDATION_ROWS
 
 
 def validation_share(rows: int) -> float:

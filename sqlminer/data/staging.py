@@ -29,6 +29,10 @@ class Field:
     shift: int
     mask: int
 
+    def code(self) -> Expr:
+        word = sql.column("word_" + str(self.word))
+        return sql.bit_and(sql.shift_right(word, sql.number(self.shift)), sql.number(self.mask))
+
 
 @dataclass(frozen=True)
 class Staged:
@@ -66,9 +70,7 @@ def restage(space: Workspace, staged: Staged, features: list[int], carried: list
     fields = _lay_out(kept.bins)
     words: list[list[Expr]] = [[] for _ in range(fields[-1].word + 1)]
     for old, new in zip(kept.fields, fields, strict=True):
-        word = sql.column("word_" + str(old.word))
-        code = sql.bit_and(sql.shift_right(word, sql.number(old.shift)), sql.number(old.mask))
-        words[new.word].append(sql.times(code, sql.number(2**new.shift)))
+        words[new.word].append(sql.times(old.code(), sql.number(2**new.shift)))
     columns = [sql.alias(sql.total(codes), "word_" + str(n)) for n, codes in enumerate(words)]
     query = render("select", columns=[*columns, *map(sql.column, carried)], table=staged.table)
     return Staged(space.store(query), kept.bins, fields, len(words))

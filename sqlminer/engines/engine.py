@@ -168,6 +168,10 @@ class Engine(ABC):
     @abstractmethod
     def append_scratch(self, table: Expr, query: Expr) -> int: ...
 
+    @abstractmethod
+    def replace_scratch(self, table: Expr, query: Expr) -> int:
+        """Writes a scratch table anew. The query may read the rows that it had."""
+
     def drop_scratch(self, table: Expr) -> None:
         """Works past a deadline too."""
         deadline, self._deadline = self._deadline, math.inf

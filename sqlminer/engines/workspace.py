@@ -29,6 +29,10 @@ class Workspace:
         self._tables[table] = create(table, query)
         return table
 
+    def rewrite(self, table: Expr, query: Expr) -> None:
+        """Gives a table other rows or columns, in one statement. The query may read it."""
+        self._tables[table] = self.engine.replace_scratch(table, query)
+
     def append(self, table: Expr, query: Expr) -> None:
         self._tables[table] += self.engine.append_scratch(table, query)
 

@@ -22,7 +22,8 @@ from sqlminer.sql.templates import render
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.grower import grow
-from sqlminer.trees.members import leaf_number, publish_member, rounded
+from sqlminer.trees.members import publish_member, rounded, split_gains
+from sqlminer.trees.walking import leaf_number
 
 _POOL_ROWS = 120_000
 _TREES = 50
@@ -70,7 +71,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             break
         say = options.learning_rate * math.log((1 - error) / max(error, _NO_ERROR) * (classes - 1))
         values = {leaf: rounded(say * _ballot(target, vote)) for leaf, vote in votes.items()}
-        members.append(publish_member(root, values, bins, target, statistics, criterion, say))
+        members.append(publish_member(root, values, split_gains(root, criterion, say), bins, target, statistics))
         if error <= _NO_ERROR:
             notes.append(f"Stopped after {number + 1} trees: the last makes no errors.")
             break

@@ -41,10 +41,18 @@ def draw_pool(
     space: Workspace, data: Dataset, options: GrowthOptions, binning: Binning, usual: int
 ) -> Pool:
     """`usual` is the number of rows that sample="auto" takes."""
-    sample = stratified(data.class_rows, options.sample_rows(data.rows, usual))
-    rows = sample.take(space, data)
-    size = round(float(sample.rates @ data.class_rows))
+    sample, rows, size = _sampled(space, data, options.sample_rows(data.rows, usual))
     return Pool(sample, rows, size, profile_features(space, data, rows, binning))
+
+
+def grown_pool(space: Workspace, data: Dataset, pool: Pool, rows: int) -> Pool:
+    """With the same bins, and every row that the pool had."""
+    return Pool(*_sampled(space, data, rows), pool.profile)
+
+
+def _sampled(space: Workspace, data: Dataset, rows: int) -> tuple[Sample, Labelled, int]:
+    sample = stratified(data.class_rows, rows)
+    return sample, sample.take(space, data), round(float(sample.rates @ data.class_rows))
 
 
 def work_factor(data: Dataset) -> float:

@@ -38,7 +38,7 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.grower import grow
-from sqlminer.trees.members import leaf_values, publish_member
+from sqlminer.trees.members import leaf_values, publish_member, split_gains
 
 _RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
 _POOL_ROWS = 300_000
@@ -142,7 +142,7 @@ def _fit(
         for tree in growth.roots:
             tree.renumber_features(columns)
             values = leaf_values(tree, estimate)
-            members.append(publish_member(tree, values, bins, target, statistics, recipe.criterion))
+            members.append(publish_member(tree, values, split_gains(tree, recipe.criterion), bins, target, statistics))
 
     # A row's group would be in the bootstrap even when the row is not.
     has_strangers = cutoffs[0] > 0 and not options.group

@@ -123,6 +123,7 @@ class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=
     l2: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     row_share: Portion | None = None
     column_share: Portion = 1.0
+    main_effects: bool | None = None
     target_loss: Annotated[float, Meta(ge=0)] | None = None
     early_stopping: bool | None = None
     patience: Annotated[int, Meta(ge=1)] = 10

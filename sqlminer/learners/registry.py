@@ -13,7 +13,7 @@ from sqlminer.learners.c45 import c45_recipe
 from sqlminer.learners.cart import cart_recipe
 from sqlminer.learners.fitted import Fit, Learner
 from sqlminer.learners.forest import fit_bagging, fit_random_forest
-from sqlminer.learners.gbdt import fit_gbdt
+from sqlminer.learners.boosting.gbdt import fit_gbdt
 from sqlminer.learners.group_bayes import fit_group_bayes
 from sqlminer.learners.group_trees import fit_group_trees
 from sqlminer.learners.id3 import id3_recipe

@@ -23,16 +23,16 @@ class Ensemble(Struct, frozen=True, dict=True, tag="ensemble", omit_defaults=Tru
     start: tuple[float, ...]
     scores: Literal["number", "log_odds", "shares"]
     divisor: int = 1
+    effects: tuple[tuple[TreeNode, ...], ...] = ()
+    """Boosting's main effects. Each is added as a member is, and has one split, on its column."""
 
     @cached_property
     def trees(self) -> list[Tree]:
-        return [Tree(self.target, self.features, nodes) for nodes in self.members]
+        return [Tree(self.target, self.features, nodes) for nodes in self.effects + self.members]
 
     @cached_property
     def used_features(self) -> list[Feature]:
-        used = {
-            node.condition.feature for nodes in self.members for node in nodes if node.condition
-        }
+        used = {n.condition.feature for tree in self.trees for n in tree.nodes if n.condition}
         return [self.features[index] for index in sorted(used)]
 
     @property

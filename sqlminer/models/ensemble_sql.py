@@ -100,7 +100,7 @@ def _parts(model: Ensemble, rules: Sequence[Expr], chosen: Expr | int) -> Parts:
     """Each step down a path moves the expected score, and the tested column gets the credit."""
     base = (
         np.array(model.start)
-        + sum(np.array(nodes[0].values) for nodes in model.members) / model.divisor
+        + sum(np.array(tree.nodes[0].values) for tree in model.trees) / model.divisor
     )
     sign = 1
     if chosen == 0 and len(model.target.classes) == 2:  # the one score is the other class's

@@ -285,6 +285,12 @@ def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Ex
     return exp.Case(ifs=whens, default=otherwise)
 
 
+def either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    """A CASE of one arm, spelled at once, since training writes thousands a second."""
+    parts = "CASE WHEN", to_text(condition), "THEN", to_text(then), "ELSE", to_text(otherwise)
+    return verbatim(" ".join([*parts, "END"]))
+
+
 def _no_deeper(condition: Expr, result: Expr, most: int) -> list[tuple[Expr, Expr]]:
     """Arms to stand for one. If its result is a CASE that nests too deep, they are that one's."""
     if _case_depth(result) <= most:

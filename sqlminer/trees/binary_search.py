@@ -4,9 +4,10 @@ Each kind of split is a prefix of some order of a segment's entries. Numbers are
 missing first, and again with missing last. Categories, missing among them, are sorted by outcome.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,11 @@ from sqlminer.trees.segments import Segments, first_best_column, rounding_error,
 
 _CLASS_ORDERS = 3
 _POWER_ITERATIONS = 6
+
+
+class ChanceGains(Protocol):
+    def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
+        """By node and feature, what the best split would gain from noise alone."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +60,19 @@ class BinarySearch:
     statistics: Statistics
     criterion: Criterion
     min_leaf_rows: int = 1
-    chance: Chance | None = None
+    chance: ChanceGains | None = None
     column_share: float = 1.0
     """Each node prefers a share of the columns that `random` draws, as in a random forest."""
     random: np.random.Generator | None = None
+    features: Sequence[int] | None = None
+    """The number that splits give each feature, where only some of a table's are counted."""
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        merits = gains - self.chance.gains(level, self.ordered) if self.chance else gains
+        bars = self.chance.gains(level, self.ordered) if self.chance else np.zeros_like(gains)
+        merits = gains - bars
         if self.random:
             # Drawn among the columns that can split, so that a node is never left with none.
             tickets = self.random.random(gains.shape) + (gains == -np.inf)
@@ -82,7 +91,8 @@ class BinarySearch:
         proposals: list[Proposal | None] = [None] * level.nodes
         for node in np.flatnonzero(best.gains[segments] > least).tolist():
             children = [Node(totals[:, node, side], rows[node][side]) for side in (0, 1)]
-            proposals[node] = self._propose(level, best, int(segments[node]), children)
+            bar = float(bars[node, features[node]])
+            proposals[node] = self._propose(level, best, int(segments[node]), children, bar)
         return proposals
 
     @cached_property
@@ -103,7 +113,7 @@ class BinarySearch:
             right = order.each(level.node_sums[:, nodes]) - left
             scores = self.criterion(self.statistics.totals(left))
             scores += self.criterion(self.statistics.totals(right))
-            if self.chance and self.chance.of_each_side:
+            if isinstance(self.chance, Chance) and self.chance.of_each_side:
                 noise = self.chance.noise
                 scores -= noise(left) + noise(right) - order.each(noise(level.node_sums)[nodes])
             scores[order.starts + order.lengths - 1] = -np.inf
@@ -164,10 +174,11 @@ class BinarySearch:
         yield along
 
     def _propose(
-        self, level: Histograms, best: BestPrefixes, segment: int, children: list[Node]
+        self, level: Histograms, best: BestPrefixes, segment: int, children: list[Node], bar: float
     ) -> Proposal:
         feature, (left, right) = segment % level.features, best.codes(level, segment)
         bins = self.bins[feature]
+        feature = feature if self.features is None else self.features[feature]
         if isinstance(bins, Ranges) and left[-1] == 0:
             # Missing against known: known is the low side of the highest cut.
             left, right, children = right, left, children[::-1]
@@ -176,7 +187,7 @@ class BinarySearch:
             split = _subset_split(feature, bins, left.tolist(), right.tolist(), larger)
         else:
             split = _threshold_split(feature, bins, left, right, larger)
-        return Proposal(split, float(best.gains[segment]), children)
+        return Proposal(split, float(best.gains[segment]), children, bar)
 
 
 def _threshold_split(

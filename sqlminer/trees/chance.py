@@ -37,6 +37,11 @@ class Chance:
         return np.asarray(self.margin * freedom * self.noise(level.node_sums)[:, None])
 
 
+def best_cut_gain(bins: Integers) -> Floats:
+    """What the best cut of noise in so many ordered bins gains, in units of one fixed split's gain."""
+    return np.asarray(np.minimum(1 + 0.8 * np.log(bins), 1 + 2 / math.pi * (bins - 2)))
+
+
 def chance_under(statistics: Statistics, criterion: Criterion) -> Chance:
     return Chance(lambda sums: _noise(sums, statistics, criterion), not statistics.has_classes)
 

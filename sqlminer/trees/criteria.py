@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sqlminer.counting.gradients import gradients_of, hessians_of
 from sqlminer.counting.statistics import Floats
 
 Criterion = Callable[[Floats], Floats]
@@ -32,10 +33,11 @@ def weighted_log(weights: Floats) -> Floats:
 
 
 def newton(l2: float) -> Criterion:
-    """For totals of hessians and then gradients: twice the loss that a Newton step would remove."""
+    """For boosting: twice the loss that a Newton step would remove."""
 
     def score(totals: Floats) -> Floats:
-        half = len(totals) // 2
-        return np.asarray((totals[half:] ** 2 / (totals[:half] + max(l2, 1e-9))).sum(axis=0))
+        gradients = gradients_of(totals)
+        steps = gradients / (hessians_of(totals) + max(l2, 1e-9))
+        return np.asarray(np.einsum("k...,k...->...", gradients, steps))
 
     return score

@@ -9,8 +9,9 @@ from itertools import count
 import numpy as np
 
 from sqlminer.counting.histograms import Histograms
-from sqlminer.counting.kernel import Branching, Kernel
+from sqlminer.counting.kernel import Branching, Children, Kernel
 from sqlminer.counting.statistics import Statistics
+from sqlminer.sql.expressions import Expr
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node, Proposal
 
@@ -28,6 +29,8 @@ class GrowthLimits:
     min_split_rows: float = 2
     min_gain: float = 0.0
     max_purity: float = 1.0
+    levels_on_trust: float = math.inf
+    """Down to here, a split that does not beat chance is tried, since those below it may."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,58 @@ class Growth:
     """The histograms at the root."""
 
 
+class GrowingTree:
+    """Its splits are those that taking the best leaf first chooses among the proposals so far."""
+
+    def __init__(self, root: Node, limits: GrowthLimits, statistics: Statistics) -> None:
+        self.root = root
+        self.horizon = limits.max_depth
+        """The depth at which growth pauses."""
+        self.proposals: dict[Node, Proposal] = {}
+        self._limits, self._statistics = limits, statistics
+        self._depths = {root: 0}
+        self._chosen: list[Node] = []
+
+    @property
+    def was_cut_short(self) -> bool:
+        chosen = set(self._chosen)
+        return any(leaf in self.proposals and leaf not in chosen for leaf in self.root.leaves())
+
+    def offer(self, node: Node, proposal: Proposal | None) -> None:
+        limits, depth = self._limits, self._depths[node]
+        if proposal is None or not self.is_open(node):
+            return
+        if limits.min_gain and proposal.gain < limits.min_gain * self._statistics.weight(node.totals):
+            return
+        if depth < limits.levels_on_trust or proposal.gain > proposal.chance:
+            self.proposals[node] = proposal
+            self._depths |= dict.fromkeys(proposal.children, depth + 1)
+
+    def choose_splits(self) -> None:
+        for node in self._chosen:
+            node.make_leaf()
+        self._chosen = _best_first(self.root, self.proposals, self._limits.max_leaves)
+        for node in self._chosen:
+            node.split, node.children = self.proposals[node].split, self.proposals[node].children
+
+    def is_open(self, node: Node) -> bool:
+        """Whether a node is worth counting."""
+        return self._depths[node] < self.horizon and _may_split(node, self._statistics, self._limits)
+
+    def resume(self) -> list[Node]:
+        """Lifts the horizon, and gives the leaves that were waiting at it."""
+        paused, self.horizon = self.horizon, self._limits.max_depth
+        return [n for n in self.root.leaves() if self._depths[n] == paused and self.is_open(n)]
+
+    def finish(self) -> Node:
+        _remove_chance_splits(self.root, self.proposals)
+        return self.root
+
+
+Placed = list[tuple[GrowingTree, Node]]
+"""The nodes of a level, each with its tree."""
+
+
 def grow(
     kernel: Kernel,
     level: Histograms,
@@ -49,42 +104,61 @@ def grow(
     what: str = "The tree",
 ) -> Growth:
     """Grows a tree from each node of `level`, which the kernel has just counted."""
-    statistics = kernel.statistics
+    statistics, top = kernel.statistics, level.part(0, 1)
     totals, rows = statistics.totals(level.node_sums), statistics.rows(level.node_sums)
-    roots = [Node(totals[:, root], float(rows[root])) for root in range(level.nodes)]
-    top = level.part(0, 1)
-    nodes = roots
-    proposals: dict[Node, Proposal] = {}
-    accepted: set[Node] = set()
-    for depth in range(1, limits.max_depth + 1 if kernel.staged.bins else 0):
-        kernel.progress.step(f"{what}, level {depth}")
-        for node, proposal in zip(nodes, _search_in_parts(search, level), strict=True):
-            if proposal and _may_split(node, statistics, limits):
-                weight = statistics.weight(node.totals)
-                if limits.min_gain == 0 or proposal.gain >= limits.min_gain * weight:
-                    proposals[node] = proposal
-        accepted = {n for root in roots for n in _best_first(root, proposals, limits.max_leaves)}
-        branchings, parents = [], []
-        for number, node in enumerate(nodes):
-            if node in accepted and depth < limits.max_depth:
-                children = proposals[node].children
-                wanted = [_may_split(child, statistics, limits) for child in children]
-                if any(wanted):
-                    sizes = [child.rows for child in children]
-                    branchings.append(Branching(number, proposals[node].split, sizes, wanted))
-                    parents.append(children)
-        if not branchings:
-            break
-        level, places = kernel.descend(level, branchings)
-        nodes = [parents[position][branch] for position, branch in places]
-
-    for node in accepted:
-        node.split, node.children = proposals[node].split, proposals[node].children
+    trees = [
+        GrowingTree(Node(totals[:, root], float(rows[root])), limits, statistics)
+        for root in range(level.nodes)
+    ]
+    extend(kernel, level, [(tree, tree.root) for tree in trees], search, what)
+    roots = [tree.finish() for tree in trees]
     for root in roots:
         _remove_useless_splits(root, criterion)
-    leaves = roots[0].leaves()
-    cut_short = any(leaf in proposals and leaf not in accepted for leaf in leaves)
-    return Growth(roots, cut_short, len(leaves), top)
+    return Growth(roots, trees[0].was_cut_short, len(roots[0].leaves()), top)
+
+
+def extend(
+    kernel: Kernel,
+    level: Histograms,
+    nodes: Placed,
+    search: Search,
+    what: str,
+    place: Callable[[Placed], Expr] | None = None,
+) -> None:
+    """Splits the nodes of `level`, and their children in turn, down to each tree's horizon.
+
+    `place` gives the placement of some nodes. Without it, the kernel stores one for each level.
+    """
+    for depth in count(1) if kernel.staged.bins else ():
+        kernel.progress.step(f"{what}, level {depth}")
+        for (tree, node), proposal in zip(nodes, _search_in_parts(search, level), strict=True):
+            tree.offer(node, proposal)
+        for tree in dict.fromkeys(tree for tree, _ in nodes):
+            tree.choose_splits()
+        branchings, parents = [], []
+        for number, (tree, node) in enumerate(nodes):
+            if node.split and any(wanted := list(map(tree.is_open, node.children))):
+                sizes = [child.rows for child in node.children]
+                branchings.append(Branching(number, node.split, sizes, wanted))
+                parents.append((tree, node))
+        if not branchings:
+            return
+        level, nodes = _descend(kernel, level, branchings, parents, place)
+
+
+def _descend(
+    kernel: Kernel,
+    level: Histograms,
+    branchings: list[Branching],
+    parents: Placed,
+    place: Callable[[Placed], Expr] | None,
+) -> tuple[Histograms, Placed]:
+    def named(children: Children) -> Placed:
+        return [(parents[at][0], parents[at][1].children[branch]) for at, branch in children]
+
+    placing = (lambda children: place(named(children))) if place else None
+    level, children = kernel.descend(level, branchings, placing)
+    return level, named(children)
 
 
 def _search_in_parts(search: Search, level: Histograms) -> list[Proposal | None]:
@@ -114,7 +188,7 @@ def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) 
 
     def offer(node: Node) -> None:
         if proposal := proposals.get(node):
-            gain_per_leaf = proposal.gain / (len(proposal.children) - 1)
+            gain_per_leaf = (proposal.gain - proposal.chance) / (len(proposal.children) - 1)
             heapq.heappush(queue, (-gain_per_leaf, next(arrivals), node))
 
     offer(root)
@@ -127,6 +201,18 @@ def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) 
             for child in children:
                 offer(child)
     return chosen
+
+
+def _remove_chance_splits(root: Node, proposals: dict[Node, Proposal]) -> None:
+    """A split that does not beat chance stays only if those below it make up for that, as in XOR."""
+    surplus: dict[Node, float] = {}
+    for node in root.bottom_up():
+        if node.children:
+            own = proposals[node]
+            surplus[node] = own.gain - own.chance + sum(surplus.get(c, 0) for c in node.children)
+            if own.chance and surplus[node] <= 0:
+                node.make_leaf()
+                del surplus[node]
 
 
 def _remove_useless_splits(root: Node, criterion: Criterion) -> None:

@@ -1,49 +1,25 @@
-"""What an ensemble needs of a grown tree: its values on staged rows, and its published nodes."""
+"""What an ensemble keeps of a grown tree: its values, its gains and its published nodes."""
 
 from collections.abc import Callable, Mapping
+from operator import mul
 
 import numpy as np
 
 from sqlminer.counting.statistics import Floats, Statistics
 from sqlminer.data.bins import Bins
-from sqlminer.data.staging import Staged
 from sqlminer.data.target import Target
 from sqlminer.data.units import significant
 from sqlminer.models.tree import TreeNode
-from sqlminer.sql import expressions as sql
-from sqlminer.sql.expressions import Expr
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node
 from sqlminer.trees.publishing import publish
 
 
-def leaf_number(root: Node, staged: Staged) -> Expr:
-    """A staged row's place among the leaves, from 1. The tree must split two ways."""
-    numbers = {leaf: number for number, leaf in enumerate(root.leaves(), 1)}
-
-    def case(node: Node) -> Expr:
-        if node.split is None:
-            return sql.number(numbers[node])
-        split, field = node.split, staged.fields[node.split.feature]
-        # Masked where it lies, which spares a shift in the usual test.
-        code = sql.bit_and(
-            sql.column("word_" + str(field.word)), sql.number(field.mask << field.shift)
-        )
-        if split.cut is None:
-            slot = sql.plus(sql.shift_right(code, sql.number(field.shift)), sql.number(1))
-            right = sql.look_up(split.branch_of_slot, "BOOLEAN", slot)
-        else:
-            right = sql.greater(code, sql.number(split.cut << field.shift))
-            if split.branch_of_slot[0]:
-                right = sql.any_of([right, sql.equals(code, sql.number(0))])
-        return sql.case([(right, case(node.children[1]))], case(node.children[0]))
-
-    return case(root)
+_DIGITS = 12  # which shortens the SQL and the stored model by a third
 
 
 def rounded(values: Floats) -> Floats:
-    """To twelve digits, which shortens the SQL and the stored model by a third."""
-    return np.array([significant(value, 12) + 0.0 for value in values.tolist()])
+    return np.array([significant(value, _DIGITS) + 0.0 for value in values.tolist()])
 
 
 def leaf_values(root: Node, estimate: Callable[[Floats], Floats]) -> dict[Node, Floats]:
@@ -54,30 +30,42 @@ def leaf_values(root: Node, estimate: Callable[[Floats], Floats]) -> dict[Node, 
     return {leaf: rounded(estimate(totals[leaf])) for leaf in root.leaves()}
 
 
+def split_gains(root: Node, criterion: Criterion, say: float = 1.0) -> dict[Node, float]:
+    nodes = list(root.walk())
+    totals = np.stack([node.totals for node in nodes], axis=1)
+    scores = dict(zip(nodes, criterion(totals).tolist(), strict=True))
+    return {
+        node: say * max(sum(scores[child] for child in node.children) - scores[node], 0.0)
+        for node in nodes
+        if node.children
+    }
+
+
 def publish_member(
     root: Node,
     of_leaves: Mapping[Node, Floats],
+    gains: Mapping[Node, float],
     bins: list[Bins],
     target: Target,
     statistics: Statistics,
-    criterion: Criterion,
-    say: float = 1.0,
 ) -> tuple[TreeNode, ...]:
-    """An inner node's values are the mean of its rows'. `say` scales the gains, for importance."""
-    nodes = root.bottom_up()
-    totals = np.stack([node.totals for node in nodes], axis=1)
-    scores = dict(zip(nodes, criterion(totals).tolist(), strict=True))
-    weights = dict(zip(nodes, statistics.weight(totals).tolist(), strict=True))
-    values, filled = dict(of_leaves), {}
-    for node in nodes:
-        gain = 0.0
-        if node.children:
-            shares = np.array([weights[child] + 1e-300 for child in node.children])
-            values[node] = rounded(
-                shares / shares.sum() @ np.array([values[c] for c in node.children])
-            )
-            gain = say * max(sum(scores[child] for child in node.children) - scores[node], 0.0)
-        filled[node] = TreeNode(
-            rows=round(node.rows), values=tuple(values[node].tolist()), gain=significant(gain, 6)
+    """An inner node's values are the mean of its rows'. `gains` are the splits' importance."""
+    nodes = list(root.walk())
+    places = {node: place for place, node in enumerate(nodes)}
+    weights = statistics.weight(np.stack([node.totals for node in nodes], axis=1)) + 1e-100
+    values = [of_leaves[node].tolist() if not node.children else [] for node in nodes]
+    for node in reversed(nodes):
+        if below := [places[child] for child in node.children]:
+            shares = [float(weights[place]) for place in below]
+            total = sum(shares)
+            values[places[node]] = [
+                significant(sum(map(mul, shares, column)) / total, _DIGITS) + 0.0
+                for column in zip(*(values[place] for place in below), strict=True)
+            ]
+    filled = {
+        node: TreeNode(
+            rows=round(node.rows), values=tuple(own), gain=significant(gains.get(node, 0.0), 6)
         )
+        for node, own in zip(nodes, values, strict=True)
+    }
     return publish(root, bins, target, filled).nodes

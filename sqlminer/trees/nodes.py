@@ -47,6 +47,8 @@ class Proposal:
     gain: float
     """The fall in impurity, times the node's weight."""
     children: list[Node]
+    chance: float = 0.0
+    """The gain that the split must exceed to be more than noise."""
 
 
 def recount(

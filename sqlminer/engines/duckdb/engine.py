@@ -123,6 +123,9 @@ class DuckDBEngine(Engine):
     def create_scratch(self, table: Expr, query: Expr) -> int:
         return int(self.row(render("create_scratch", table=table, query=query))[0])
 
+    def replace_scratch(self, table: Expr, query: Expr) -> int:
+        return int(self.row(render("replace_scratch", table=table, query=query))[0])
+
     def append_scratch(self, table: Expr, query: Expr) -> int:
         return int(self.row(render("append", table=table, query=query))[0])
 

@@ -25,7 +25,7 @@ from sqlminer.engines.postgres.relations import PostgresRelations
 from sqlminer.engines.relations import Relations
 from sqlminer.errors import EngineError
 from sqlminer.sql.dialects import POSTGRES, using
-from sqlminer.sql.expressions import Expr, qualified, to_text
+from sqlminer.sql.expressions import Expr, qualified, to_text, verbatim
 from sqlminer.sql.templates import render
 from sqlminer.sql.types import Column
 
@@ -122,11 +122,20 @@ class PostgresEngine(Engine):
         return qualified(self._schema or "pg_temp", name)
 
     def create_scratch(self, table: Expr, query: Expr) -> int:
+        return self._write(self._creation(table, query))
+
+    def replace_scratch(self, table: Expr, query: Expr) -> int:
+        draft = self.scratch_name()
+        name = verbatim(to_text(table).rpartition(".")[2])
+        creation = self._creation(draft, query)
+        return self._write(
+            render("replace_scratch", creation=creation, draft=draft, table=table, name=name)
+        )
+
+    def _creation(self, table: Expr, query: Expr) -> Expr:
         lasting = self._schema is not None
         revoke = to_text(render("revoke_all", name=to_text(table)))
-        return self._write(
-            render("create_scratch", table=table, query=query, unlogged=lasting, revoke=revoke)
-        )
+        return render("create_scratch", table=table, query=query, unlogged=lasting, revoke=revoke)
 
     def append_scratch(self, table: Expr, query: Expr) -> int:
         return self._write(render("append", table=table, query=query))

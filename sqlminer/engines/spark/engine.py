@@ -149,17 +149,28 @@ class SparkEngine(Engine):
 
         return self._execute(query, store, lambda _: 0)
 
+    def replace_scratch(self, table: Expr, query: Expr) -> int:
+        parts = self._checkpoints[table]
+        outdated = len(parts)
+        rows = self._add_part(table, query, outdated)
+        self._free(parts[:outdated])
+        del parts[:outdated]
+        return rows
+
     def append_scratch(self, table: Expr, query: Expr) -> int:
+        return self._add_part(table, query, 0)
+
+    def _add_part(self, table: Expr, query: Expr, first: int) -> int:
+        """The view then shows the parts from `first` on."""
         name, parts = to_text(table), self._checkpoints.setdefault(table, [])
 
         def store(text: str) -> int:
             frame = self.connection.sql(text).localCheckpoint(eager=False)
             parts.append((frame, 0))  # listed first, in case it fails half way
             parts[-1] = frame, frame.count()
-            whole = reduce(lambda a, b: a.union(b), (part for part, _ in parts))
-            whole.coalesce(self._tasks_for(sum(rows for _, rows in parts))).createOrReplaceTempView(
-                name
-            )
+            whole = reduce(lambda a, b: a.union(b), (part for part, _ in parts[first:]))
+            tasks = self._tasks_for(sum(rows for _, rows in parts[first:]))
+            whole.coalesce(tasks).createOrReplaceTempView(name)
             return parts[-1][1]
 
         return self._execute(query, store, lambda _: 0)
@@ -179,6 +190,10 @@ class SparkEngine(Engine):
         parts = self._checkpoints.pop(table, [])
         with self._plain_errors(None):
             self.connection.catalog.dropTempView(to_text(table).strip("`"))
+        self._free(parts)
+
+    def _free(self, parts: list[tuple[DataFrame, int]]) -> None:
+        with self._plain_errors(None):
             for frame, _ in parts:
                 # Spark has no public way to free a checkpoint. Connect frees it with the frame.
                 if self._is_classic:

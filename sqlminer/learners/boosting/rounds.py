@@ -1,0 +1,139 @@
+"""Grows one tree for each fit in each round.
+
+A round counts the lower levels of its own trees and the top levels of the next round's in the same
+statements, which halves their number. Leaf values always come from the latest gradients.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sqlminer.counting.gradients import Gradients
+from sqlminer.counting.histograms import Histograms
+from sqlminer.counting.kernel import Kernel
+from sqlminer.data import budget
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.boosting import samples
+from sqlminer.learners.boosting.chance import GradientChance
+from sqlminer.learners.boosting.leaf_values import Shrinkage
+from sqlminer.learners.boosting.settings import Settings
+from sqlminer.learners.boosting.state import BoostingState, Measures
+from sqlminer.learners.column_draws import ActiveColumns
+from sqlminer.learners.options import BoostingOptions
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.criteria import newton
+from sqlminer.trees.grower import GrowingTree, Placed, extend
+from sqlminer.trees.nodes import Node, Proposal
+from sqlminer.trees.walking import node_number
+
+_LEVELS_IN_A_ROUND = 5
+# Steps shrink where the gain is doubtful, so a split need only reach this share of chance's gain.
+# The allowance is at most the second number of fixed splits' gains, or many categories would pass.
+_BAR, _MOST_ALLOWED = 0.4, 4.5
+
+
+class Rounds:
+    def __init__(
+        self, space: Workspace, settings: Settings, options: BoostingOptions, columns: ActiveColumns
+    ) -> None:
+        self._space, self._settings, self._options = space, settings, options
+        self._columns, self._random = columns, np.random.default_rng(options.seed)
+        depth = 0 if options.exact else settings.limits.max_depth
+        self._head_levels = int(np.clip(depth - _LEVELS_IN_A_ROUND, 0, _LEVELS_IN_A_ROUND))
+        self._heads: list[GrowingTree] = []
+        self._searched: dict[Node, tuple[float, float]] = {}
+        self._sample: Expr | None = None
+
+    def next_trees(
+        self, state: BoostingState, last: Measures, number: int, pool_rows: int
+    ) -> tuple[list[Node], list[Shrinkage]]:
+        statistics = self._draw(state, last, number, pool_rows)
+        chance = GradientChance(statistics, self._settings.l2 * state.typical_weight)
+
+        def planted() -> list[GrowingTree]:
+            limits = self._settings.limits
+            return [GrowingTree(Node(last.totals, math.inf), limits, statistics) for _ in range(state.fits)]
+
+        trees = self._heads or planted()
+        waiting = [(t, n) for t in trees for n in (t.resume() if self._heads else [t.root])]
+        self._heads = planted() if self._head_levels and number < self._settings.trees - 1 else []
+        for head in self._heads:
+            head.horizon = self._head_levels
+            waiting.append((head, head.root))
+        fits = {tree: fit for own in (trees, self._heads) for fit, tree in enumerate(own)}
+        if waiting:
+            self._grow(state, chance, waiting, fits, f"Tree {number + 1}")
+
+        roots = [tree.finish() for tree in trees]
+        shrinkages = []
+        for tree in trees:
+            searched = {n: self._searched.pop(p.children[0], (0, 0)) for n, p in tree.proposals.items()}
+            shrinkages.append(Shrinkage(chance, searched, self._settings.shrinks))
+        return roots, shrinkages
+
+    def _draw(self, state: BoostingState, last: Measures, number: int, pool_rows: int) -> Gradients:
+        options, rows = self._options, budget.rows_for_a_round(pool_rows)
+        if options.row_share:
+            share = max(options.row_share, budget.LEAST_ROWS_FOR_A_TREE / pool_rows)
+            query, statistics = samples.by_share(state, last, number, share)
+        elif options.sample == "all" or options.exact or rows >= pool_rows:
+            query, statistics = samples.by_share(state, last, number, 1.0)
+        else:
+            query, statistics = samples.by_importance(state, last, number, rows)
+        if self._sample is None:
+            self._sample = self._space.store(query)
+        else:
+            self._space.rewrite(self._sample, query)
+        return statistics
+
+    def _grow(
+        self,
+        state: BoostingState,
+        chance: GradientChance,
+        waiting: Placed,
+        fits: dict[GrowingTree, int],
+        what: str,
+    ) -> None:
+        drawn = self._columns.draw(self._random, self._options.column_share)
+        staged, judged = state.staged.only(drawn), not self._options.exact
+        kernel = Kernel(self._space, staged, chance.statistics)
+        best_splits = BinarySearch(
+            staged.bins,
+            chance.statistics,
+            newton(chance.l2),
+            self._settings.min_leaf_rows,
+            chance if judged else None,
+            features=drawn,
+        )
+
+        def search(level: Histograms) -> list[Proposal | None]:
+            noises = chance.node_noise(level.node_sums)[0].tolist()
+            return [p and self._barred(p, noise) for p, noise in zip(best_splits(level), noises, strict=True)]
+
+        def place(nodes: Placed) -> Expr:
+            numbers = {node: number for number, (_, node) in enumerate(nodes)}
+            trees = [
+                (fits[tree], node_number(tree.root, numbers, state.staged, len(nodes)))
+                for tree in dict.fromkeys(tree for tree, _ in nodes)
+            ]
+            return render("boosting/placed", rows=self._sample, trees=trees, fits=state.fits)
+
+        # A node that an earlier sample chose may have no row in this one.
+        level, filled = kernel.count(place(waiting), len(waiting)).without_empty_nodes()
+        nodes = [waiting[number] for number in filled]
+        if nodes:
+            totals, rows = chance.statistics.totals(level.node_sums), level.node_sums[0].tolist()
+            for (_, node), own, count in zip(nodes, totals.T, rows, strict=True):
+                node.totals, node.rows = own, count
+            extend(kernel, level, nodes, search, what, place)
+
+    def _barred(self, proposal: Proposal, noise: float) -> Proposal:
+        """With the gain that it must exceed in place of chance's own."""
+        chance = proposal.chance
+        self._searched[proposal.children[0]] = noise, chance
+        if proposal.gain > chance:
+            self._columns.keep(proposal.split.feature)
+        return replace(proposal, chance=max(_BAR * chance, chance - _MOST_ALLOWED * noise))
