@@ -22,7 +22,6 @@ from sqlminer.sql.templates import render
 
 _MANY_WORDS = 20  # a draw of a few columns can still be spread over many words
 _ROWS_PER_CELL_APART = 5_000
-# DuckDB scans a small table on one thread, but runs the branches of a union side by side.
 _CELLS_FOR_TWO_THREADS = 200_000
 
 
@@ -72,10 +71,10 @@ class Kernel:
             self._space.drop(previous)
         return histograms
 
-    def count(self, placement: Expr, nodes: int) -> Histograms:
-        """As `start`, in one statement that stores nothing. The nodes cannot be descended from."""
+    def count(self, placement: Expr, nodes: int, rows: float) -> Histograms:
+        """As `start`, in one statement that stores nothing. About `rows` rows are in the nodes."""
         cells = render("gather", placement=placement, nodes=nodes, **self._shape)
-        return self._histograms(self._sum_together(cells, 1))
+        return self._histograms(self._sum_together(cells, rows))
 
     def count_folds(self, folds: int) -> Histograms:
         """Node k has the rows of fold k."""
@@ -96,7 +95,8 @@ class Kernel:
             counted += [(position, branch) for branch in direct]
             derived += [(position, branch) for branch in remainder]
         if place:
-            histograms = self.count(place(counted), len(counted))
+            rows = sum(branchings[position].rows[branch] for position, branch in counted)
+            histograms = self.count(place(counted), len(counted), rows)
         else:
             histograms = self.start(self._moved(branchings, counted + derived), len(counted))
         if derived:
@@ -160,15 +160,16 @@ class Kernel:
         if placed > engine.few_rows:
             found = self._sum_apart(cells, nodes)
         else:
-            halves = engine.is_embedded and placed * len(self._fields) > _CELLS_FOR_TWO_THREADS
-            found = self._sum_together(cells, 2 if halves else 1)
+            found = self._sum_together(cells, placed)
         if not len(found["key"]):
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
         return self._histograms(found)
 
-    def _sum_together(self, cells: Expr, parts: int) -> dict[str, Integers]:
-        """With one GROUP BY for each part of the features."""
+    def _sum_together(self, cells: Expr, rows: float) -> dict[str, Integers]:
+        """With one GROUP BY for all the features, or for each half of them."""
         engine = self._space.engine
+        is_large = rows * len(self._fields) > _CELLS_FOR_TWO_THREADS
+        parts = 2 if is_large and engine.runs_unions_side_by_side else 1
         layout = [
             (first, f.word, f.shift, f.mask)
             for f, first in zip(self._fields, self._offsets.tolist(), strict=False)

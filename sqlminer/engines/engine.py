@@ -54,6 +54,8 @@ class Engine(ABC):
     has_transactions: ClassVar[bool] = True
     few_rows: ClassVar[float] = 50_000
     """Up to this many rows, one GROUP BY counts all features quicker than one for each."""
+    runs_unions_side_by_side = False
+    """Whether a union is the way to put a second thread on a small table."""
 
     def __init__(self, connection: Any, trace: Trace | None, show_progress: bool) -> None:
         self.connection = connection

@@ -77,7 +77,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             break
         # Wrong rows gain by e^say, and the total is kept.
         right = 1 / (1 - error + error * math.exp(say))
-        predicted = sql.look_up(votes.values(), "SMALLINT", leaf_number(root, staged))
+        predicted = sql.look_up(votes.values(), "SMALLINT", leaf_number([root], sql.number(0), staged, pool.size))
         is_right = sql.equals(predicted, sql.column("label"))
         factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
         previous, weighted = (

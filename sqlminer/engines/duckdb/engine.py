@@ -60,7 +60,9 @@ class DuckDBEngine(Engine):
     @contextmanager
     def working(self) -> Iterator[None]:
         # It holds for every connection to the database, so it is not ours to change for a while.
-        if self.row(render("get_setting", name="default_order"))[0].upper().startswith("DESC"):
+        order, threads = self.row(render("session"))
+        self.runs_unions_side_by_side = threads > 1
+        if order.upper().startswith("DESC"):
             raise EngineError(
                 "default_order is DESC in this database, which reverses the sorts that sqlminer "
                 "relies on. Run RESET default_order first."

@@ -35,7 +35,7 @@ class MainEffects:
         """The effects one step on. The state's scores take that step too."""
         rows, statistics = samples.by_share(state, last, 0, 1.0)
         placement = render("select", columns=[sql.star(), sql.alias(sql.column("fit"), "node")], query=rows)
-        level = Kernel(space, state.staged, statistics).count(placement, state.fits)
+        level = Kernel(space, state.staged, statistics).count(placement, state.fits, state.rows)
         stepped = deepcopy(self)
         totals = statistics.totals(level.node_sums)
         shifts = (gradients_of(totals) / (hessians_of(totals) + l2 + 1e-12)).T
@@ -43,7 +43,7 @@ class MainEffects:
         moves = stepped._moves(state, level, statistics, l2)
         if moves:
             # Correlated columns each make the whole of a move that they share.
-            lengths = rate * _line_search(space, state, moves)
+            lengths = rate * _line_search(state, moves)
             for feature, move in moves.items():
                 stepped.effects[feature].add(lengths[:, None, None] * move)
         state.add(stepped.as_step(state, since=self))
@@ -76,9 +76,9 @@ class MainEffects:
         return moves
 
 
-def _line_search(space: Workspace, state: BoostingState, moves: dict[int, Floats]) -> Floats:
+def _line_search(state: BoostingState, moves: dict[int, Floats]) -> Floats:
     """For each fit, the share of the moves that a Newton step along them takes."""
-    share = _ROWS_FOR_A_LINE_SEARCH / space.rows_in(state.staged.table)
+    share = _ROWS_FOR_A_LINE_SEARCH / state.rows
     moved, gradients, hessians = map(state.each_output, ("move_", "gradient_", "hessian_"))
     query = render(
         "boosting/line_search",

@@ -21,6 +21,7 @@ from sqlminer.learners.boosting.settings import Settings
 from sqlminer.learners.boosting.state import BoostingState, Measures
 from sqlminer.learners.column_draws import ActiveColumns
 from sqlminer.learners.options import BoostingOptions
+from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
@@ -50,53 +51,71 @@ class Rounds:
     def next_trees(
         self, state: BoostingState, last: Measures, number: int, pool_rows: int
     ) -> tuple[list[Node], list[Shrinkage]]:
-        statistics = self._draw(state, last, number, pool_rows)
+        sample, statistics = self._draw(state, last, number, pool_rows)
         chance = GradientChance(statistics, self._settings.l2 * state.typical_weight)
 
         def planted() -> list[GrowingTree]:
-            limits = self._settings.limits
-            return [GrowingTree(Node(last.totals, math.inf), limits, statistics) for _ in range(state.fits)]
+            roots = (Node(last.totals, math.inf) for _ in range(state.fits))
+            return [GrowingTree(root, self._settings.limits, statistics) for root in roots]
 
         trees = self._heads or planted()
         waiting = [(t, n) for t in trees for n in (t.resume() if self._heads else [t.root])]
-        self._heads = planted() if self._head_levels and number < self._settings.trees - 1 else []
+        has_next = self._head_levels and number < self._settings.trees - 1
+        self._heads = planted() if has_next else []
         for head in self._heads:
             head.horizon = self._head_levels
-            waiting.append((head, head.root))
-        fits = {tree: fit for own in (trees, self._heads) for fit, tree in enumerate(own)}
-        if waiting:
-            self._grow(state, chance, waiting, fits, f"Tree {number + 1}")
+        starts = waiting + [(head, head.root) for head in self._heads]
+        if starts:
+            self._store(state, sample, statistics, trees, [node for _, node in waiting], pool_rows)
+            self._grow(state, chance, starts, f"Tree {number + 1}")
 
-        roots = [tree.finish() for tree in trees]
-        shrinkages = []
+        roots, shrinkages = [tree.finish() for tree in trees], []
         for tree in trees:
-            searched = {n: self._searched.pop(p.children[0], (0, 0)) for n, p in tree.proposals.items()}
+            searched = {n: self._searched.pop(p.children[0]) for n, p in tree.proposals.items()}
             shrinkages.append(Shrinkage(chance, searched, self._settings.shrinks))
         return roots, shrinkages
 
-    def _draw(self, state: BoostingState, last: Measures, number: int, pool_rows: int) -> Gradients:
+    def _draw(
+        self, state: BoostingState, last: Measures, number: int, pool_rows: int
+    ) -> tuple[Expr, Gradients]:
         options, rows = self._options, budget.rows_for_a_round(pool_rows)
         if options.row_share:
             share = max(options.row_share, budget.LEAST_ROWS_FOR_A_TREE / pool_rows)
-            query, statistics = samples.by_share(state, last, number, share)
-        elif options.sample == "all" or options.exact or rows >= pool_rows:
-            query, statistics = samples.by_share(state, last, number, 1.0)
-        else:
-            query, statistics = samples.by_importance(state, last, number, rows)
+            return samples.by_share(state, last, number, share)
+        if options.sample == "all" or options.exact or rows >= pool_rows:
+            return samples.by_share(state, last, number, 1.0)
+        return samples.by_importance(state, last, number, rows)
+
+    def _store(
+        self,
+        state: BoostingState,
+        sample: Expr,
+        statistics: Gradients,
+        trees: list[GrowingTree],
+        waiting: list[Node],
+        pool_rows: int,
+    ) -> None:
+        """Rows that reach no waiting node start beyond all the others."""
+        roots, numbers = [tree.root for tree in trees], {node: n for n, node in enumerate(waiting)}
+        rows = state.fits * budget.rows_for_a_round(pool_rows)
+        beyond = len(waiting) + len(self._heads)
+        words = ["word_" + str(word) for word in range(state.staged.words)]
+        query = render(
+            "boosting/started",
+            rows=sample,
+            start=node_number(roots, sql.column("fit"), numbers, beyond, state.staged, rows),
+            next_roots=len(waiting) if self._heads else None,
+            columns=[sql.column(name) for name in [*words, *statistics.measures]],
+        )
         if self._sample is None:
             self._sample = self._space.store(query)
         else:
             self._space.rewrite(self._sample, query)
-        return statistics
 
-    def _grow(
-        self,
-        state: BoostingState,
-        chance: GradientChance,
-        waiting: Placed,
-        fits: dict[GrowingTree, int],
-        what: str,
-    ) -> None:
+    def _grow(self, state: BoostingState, chance: GradientChance, waiting: Placed, what: str) -> None:
+        assert self._sample
+        starts = [*(node for _, node in waiting), Node(np.zeros(0), 0)]
+        start, rows = sql.column("start"), self._space.rows_in(self._sample)
         drawn = self._columns.draw(self._random, self._options.column_share)
         staged, judged = state.staged.only(drawn), not self._options.exact
         kernel = Kernel(self._space, staged, chance.statistics)
@@ -115,18 +134,16 @@ class Rounds:
 
         def place(nodes: Placed) -> Expr:
             numbers = {node: number for number, (_, node) in enumerate(nodes)}
-            trees = [
-                (fits[tree], node_number(tree.root, numbers, state.staged, len(nodes)))
-                for tree in dict.fromkeys(tree for tree, _ in nodes)
-            ]
-            return render("boosting/placed", rows=self._sample, trees=trees, fits=state.fits)
+            reached = node_number(starts, start, numbers, len(nodes), state.staged, rows)
+            return render("boosting/placed", rows=self._sample, node=reached)
 
         # A node that an earlier sample chose may have no row in this one.
-        level, filled = kernel.count(place(waiting), len(waiting)).without_empty_nodes()
+        placed = render("boosting/placed", rows=self._sample, node=start)
+        level, filled = kernel.count(placed, len(waiting), rows).without_empty_nodes()
         nodes = [waiting[number] for number in filled]
         if nodes:
-            totals, rows = chance.statistics.totals(level.node_sums), level.node_sums[0].tolist()
-            for (_, node), own, count in zip(nodes, totals.T, rows, strict=True):
+            totals, counts = chance.statistics.totals(level.node_sums), level.node_sums[0].tolist()
+            for (_, node), own, count in zip(nodes, totals.T, counts, strict=True):
                 node.totals, node.rows = own, count
             extend(kernel, level, nodes, search, what, place)
 

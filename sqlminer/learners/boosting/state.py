@@ -46,7 +46,7 @@ class Measures:
 class BoostingState:
     def __init__(self, space: Workspace, staged: Staged, loss: Loss, fits: int) -> None:
         self.staged, self.loss, self.fits = staged, loss, fits
-        self.engine = space.engine
+        self.engine, self.rows = space.engine, fits * space.rows_in(staged.table)
         self._space, self._words = space, range(staged.words)
         self._table: Expr | None = None
         self._rows = render("boosting/fits", staged=staged.table, fits=fits, words=self._words)
@@ -68,23 +68,14 @@ class BoostingState:
 
     def write(self, roots: Sequence[Node] = ()) -> None:
         """Stores the scores and, given a tree for each fit, each row's leaf in it."""
-        query = self._advanced(self.leaf_in(roots) if roots else sql.number(1))
+        leaf = leaf_number(roots, sql.column("fit"), self.staged, self.rows) if roots else None
+        query = self._advanced(leaf or sql.number(1))
         if self._table is None:
             self._table = self._space.store(query)
         else:
             self._space.rewrite(self._table, query)
         self._rows = render("select", table=self._table)
         self._scores = self.each_output("score_")
-
-    def leaf_in(self, roots: Sequence[Node]) -> Expr:
-        """Leaves are numbered from 1, through all the fits."""
-        cases, first = [], 1
-        for root in roots:
-            cases.append(leaf_number(root, self.staged, first))
-            first += len(root.leaves())
-        if len(cases) == 1:
-            return cases[0]
-        return sql.either(sql.equals(sql.column("fit"), sql.number(0)), *cases)
 
     def place(self, roots: Sequence[Node]) -> Measures:
         """Gives each node of these trees the totals of all its training rows."""
