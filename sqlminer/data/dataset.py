@@ -9,6 +9,7 @@ from sqlminer.data import target as targets
 from sqlminer.data.collations import feature_inputs
 from sqlminer.data.draws import SMALL_TABLE_ROWS, is_small, with_draws
 from sqlminer.data.features import Feature, features_of
+from sqlminer.data.frequencies import expand_counts
 from sqlminer.data.labelled import Census, Labelled, checked_census, label_rows, number_range
 from sqlminer.data.options import DataOptions
 from sqlminer.data.printing import respelled
@@ -47,6 +48,7 @@ class Dataset:
     """Training rows by class; regression has one class."""
     class_sizes: NDArray[np.float64]
     """Their total weight."""
+    notes: tuple[str, ...] = ()
 
     @property
     def class_shares(self) -> tuple[float, ...]:
@@ -92,10 +94,15 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
                 "group keeps rows together in a share or folds. Put it in the condition."
             )
         rows, holdout = hold_out_condition(engine, rows, options.holdout)
-    floats = [rows.inputs[c.name] for c in roles.candidates if c.kind is Kind.FLOAT]
+    float_names = sorted(column.name for column in roles.candidates if column.kind is Kind.FLOAT)
+    floats = [rows.inputs[name] for name in float_names]
     survey = take_survey(engine, rows, roles.target_type, floats)
     census = checked_census(survey.census, source.label, target, roles.weight)
     rows = rows.usable()
+    if expansion := expand_counts(space, source, roles, rows, census.usable):
+        rows = expansion.rows
+        survey = take_survey(engine, rows, roles.target_type, floats)
+        census = census.with_usable(survey.census)
     task = options.task or ("classification" if target in source.categorical else None)
     has_classes = targets.is_classification(target, roles.target_type, survey.distinct, task)
     rarest = min(survey.values.values()) if has_classes and survey.values else None
@@ -138,6 +145,7 @@ def prepare(space: Workspace, source: Source, target: str, options: DataOptions)
         units=units,
         class_rows=np.array(counts),
         class_sizes=np.array(sizes, dtype=float),
+        notes=(expansion.note,) if expansion else (),
     )
 
 

@@ -6,6 +6,7 @@ so it does not depend on row order or threads, and duplicates are dealt apart.
 
 from typing import NamedTuple
 
+from sqlminer.data.identity import identity_columns
 from sqlminer.data.labelled import Labelled
 from sqlminer.engines.engine import Engine
 from sqlminer.engines.workspace import Workspace
@@ -48,27 +49,31 @@ def with_draws(
 ) -> Labelled:
     """`count` is the number of rows, and `rarest` that of the smallest class, if any.
 
-    `floats` are the floating-point columns, and `probed` is what `float_probe` found in each class.
+    `floats` are the floating-point columns in order of name, and `probed` is what `float_probe`
+    found in each class.
     """
     stratify = rarest is not None
     shape = {"columns": rows.columns}
-    if is_small(count, len(rows.inputs)):
+    identity = identity_columns(space.engine, rows, count)
+    if is_small(count, len(identity) - 1):
         shuffle = shuffled([sql.column("content"), sql.column("occurrence")], seed)
+        shape["identity"] = identity
         dealt = render("draw_by_rank", rows=rows.query, stratify=stratify, shuffle=shuffle, **shape)
         return rows.with_query(render("select", table=space.store(dealt)))
     # Two float columns usually tell rows apart, and are read far faster than all of them.
-    if floats and (
-        _shows_few_duplicates(probed)
-        or _duplicates_are_rare(space, rows, floats[:2], count, rarest)
+    leading = [column for column in identity if column in floats][:2]
+    if leading and (
+        (leading == floats[:2] and _shows_few_duplicates(probed))
+        or _duplicates_are_rare(space, rows, leading, count, rarest)
     ):
-        bits = _bits_led_by(floats[:2], rows.columns, seed, space.engine.is_embedded)
+        bits = _bits_led_by(leading, identity, seed, space.engine.is_embedded)
         return rows.with_query(_hashed(rows.query, rows.columns, bits))
-    if len(rows.columns) > 1 and _duplicates_are_rare(space, rows, rows.columns, count, rarest):
-        return rows.with_query(_hashed(rows.query, rows.columns, _bits(rows.columns, seed)))
+    if len(identity) > 1 and _duplicates_are_rare(space, rows, identity, count, rarest):
+        return rows.with_query(_hashed(rows.query, rows.columns, _bits(identity, seed)))
     groups = space.store(render("group_duplicates", rows=rows.query, **shape))
     numbered = render("number_duplicates", groups=groups, **shape)
-    identity = [*rows.columns, sql.column("occurrence")]
-    return rows.with_query(_hashed(numbered, rows.columns, _bits(identity, seed)))
+    bits = _bits([*identity, sql.column("occurrence")], seed)
+    return rows.with_query(_hashed(numbered, rows.columns, bits))
 
 
 def shuffled(values: list[Expr], seed: int) -> Expr:

@@ -57,6 +57,11 @@ class Census:
     bad_weights: int
     max_weight: float | None
 
+    def with_usable(self, other: "Census") -> "Census":
+        """With the rows of `other` in place of the usable ones. Those that are skipped stay."""
+        added = other.usable - self.usable
+        return replace(other, rows=self.rows + added, labelled=self.labelled + added)
+
 
 def label_rows(
     source: Source,

@@ -30,6 +30,7 @@ MAX_COLUMNS = 5_000
 class Roles:
     target: Expr
     target_type: str
+    target_columns: set[str]
     weight: Column | None
     held_out: Expr | None
     group: Column | None
@@ -77,9 +78,8 @@ def assign_roles(engine: Engine, source: Source, target: str, options: DataOptio
             f"{source.label} has {len(candidates):,} columns to learn from, and the limit is "
             f"{MAX_COLUMNS:,}. Name fewer with features=."
         )
-    return Roles(
-        value, target_type, weight, _held_out(engine, source, options), group, candidates, left_out
-    )
+    held_out = _held_out(engine, source, options)
+    return Roles(value, target_type, target_columns, weight, held_out, group, candidates, left_out)
 
 
 def target_value(engine: Engine, source: Source, target: str) -> tuple[Expr, str, set[str]]:

@@ -76,6 +76,7 @@ def train(
             *cautions,
             *_leaks(data, fit, holdout or out_of_bag or _unless_memorised(training, data, fit)),
             *_skips(data),
+            *data.notes,
             *fit.notes,
             *holdout_notes,
         ),
