@@ -1,36 +1,27 @@
-"""Profiles the candidate features in one statement, to choose their bins or leave them out."""
+"""Profiles the candidate features, to choose their bins or leave them out."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.features import Feature, by_kind
+from sqlminer.data.draws import is_small
+from sqlminer.data.features import Feature
+from sqlminer.data.identifiers import sign_of_identifier
 from sqlminer.data.labelled import Labelled
-from sqlminer.data.printing import respelled
+from sqlminer.data.rare_values import add_rare_values
 from sqlminer.data.sampling import stratified
 from sqlminer.data.scales import threshold_between
 from sqlminer.data.spellings import check_spelling
 from sqlminer.data.target import class_order
+from sqlminer.data.value_counts import RARE_BELOW_ROWS, ValueCounts, count_values
 from sqlminer.engines.workspace import Workspace
-from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, as_text, kind_of, one_of_group
+from sqlminer.sql.types import Kind, kind_of
 
 _PILOT_ROWS, _LEAST_PILOT_ROWS = 12_000, 1_000
 _PILOT_CELLS = 1_200_000
-_CATEGORIES_IN_A_PILOT = 255  # it finds this many of the commonest well enough
-_TAIL_ROWS, _TAIL_CELLS = 150_000, 3_000_000
-_MIN_ROWS_FOR_IDENTIFIERS = 50
-_NEAR_UNIQUE = 0.9
-_KEY_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|pk|sk|no|nr|num|number|rowid|index))$|[a-z](Id|ID|Key)$"
-)
 _FEW_CATEGORIES = 32  # up to here none is pooled
-_RARE_BELOW_ROWS = 3
-_POOL_WORTH_A_LOOK, _POOL_WORTH_A_NOTE = 0.02, 0.2
+_POOL_WORTH_A_NOTE = 0.2
 
 
 @dataclass(frozen=True)
@@ -43,40 +34,36 @@ class Binning:
 
 
 @dataclass(frozen=True)
+class RareBins:
+    """The bins whose values are too rare for a sample to show."""
+
+    rows: Labelled
+    """Holds every training row that is in one of them, and some others."""
+    codes: list[list[int]]
+    """For each feature that has bins."""
+
+
+@dataclass(frozen=True)
 class Profile:
     bins: list[Bins]
     left_out: dict[str, str]
     notes: list[str]
     pilot: Labelled | None = None
     """The rows that were profiled, if they are few."""
-
-
-class _Group(NamedTuple):
-    """A range of an ordered feature, or one category."""
-
-    low: str
-    high: str
-    rows: int
-
-
-class _Seen(NamedTuple):
-    groups: list[_Group]
-    rows: int
-    distinct: int
-    known: int
+    rare: RareBins | None = None
 
 
 def profile_features(
     space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
 ) -> Profile:
-    """A large table is profiled on part of `sampled`."""
+    """A large table is profiled on part of `sampled`, and then searched for what that missed."""
     space.engine.progress.step("Profiling columns")
     if not data.candidates:
         return Profile([], data.left_out, [])
     seen, pilot = _look(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
-    bins, left_out, notes = [], dict(data.left_out), list[str]()
-    for feature, found in zip(data.candidates, seen, strict=True):
+    kept, left_out, spelling = {}, dict(data.left_out), {}
+    for feature, found in seen.items():
         note = None
         if kind_of(feature.type) is Kind.TEXT and feature.column not in declared:
             counts = {group.low: group.rows for group in found.groups}
@@ -84,83 +71,53 @@ def profile_features(
         chosen = data.options.features is not None or feature.column in declared
         reason = _lack_of_variety(found)
         if not reason and not chosen:
-            reason = _sign_of_identifier(feature, found, data.census.rows)
+            reason = sign_of_identifier(space.engine, data, feature, found)
         if reason is None:
-            bins.append(_bins(feature, found, binning))
-            notes += filter(None, [note, _pooling_note(bins[-1], found)])
+            kept[feature], spelling[feature] = found, note
         elif feature.part in (None, "epoch"):
             left_out[feature.column] = reason + ", though it looks like numbers or dates" * bool(
                 note
             )
-    return Profile(bins, left_out, notes, pilot)
+    rare_rows = None
+    if binning.ranges and binning.categories:
+        kept, rare_rows = add_rare_values(space, data, kept, binning.ranges, binning.categories)
+    bins, codes, notes = [], [], list[str]()
+    for feature, found in kept.items():
+        bins.append(_bins(feature, found, binning))
+        codes.append(_rare_codes(bins[-1], found))
+        notes += filter(None, [spelling[feature], _pooling_note(bins[-1], found)])
+    rare = RareBins(rare_rows, codes) if rare_rows and any(codes) else None
+    return Profile(bins, left_out, notes, pilot, rare)
 
 
 def _look(
     space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
-) -> tuple[list[_Seen], Labelled | None]:
-    is_small = data.is_small
-    if binning.ranges is None or is_small:
-        whole = _scan(space, data.training, data.rows, data.candidates, binning)
-        return whole, data.training if is_small else None
+) -> tuple[dict[Feature, ValueCounts], Labelled | None]:
+    def look_at(rows: Labelled, count: int, features: list[Feature]) -> dict[Feature, ValueCounts]:
+        values = {feature: feature.value(rows.inputs[feature.column]) for feature in features}
+        most = binning.ranges or count, binning.categories or count
+        return count_values(space.engine, rows.query, count, values, *most)
+
+    is_few = is_small(data.rows, len(data.training.inputs))
+    if binning.ranges is None or is_few:
+        return look_at(data.training, data.rows, data.candidates), data.training if is_few else None
     wanted = min(_PILOT_ROWS, max(_PILOT_CELLS // len(data.candidates), _LEAST_PILOT_ROWS))
-    wanted = max(wanted, 20 * binning.ranges)
-
-    def look_at(rows: int, features: list[Feature]) -> tuple[dict[Feature, _Seen], Labelled]:
-        drawn = stratified(data.class_rows, rows).take(space, data, sampled)
-        (count,) = space.engine.row(render("count_rows", rows=drawn.query))
-        found = _scan(space, drawn, count, features, binning)
-        return dict(zip(features, found, strict=True)), drawn
-
-    seen, pilot = look_at(wanted, data.candidates)
+    pilot = stratified(data.class_rows, max(wanted, 20 * binning.ranges)).take(space, data, sampled)
+    (count,) = space.engine.row(render("count_rows", rows=pilot.query))
+    seen = look_at(pilot, count, data.candidates)
     # A flag that is rarely set looks constant in a sample, and may be the one that matters.
     if doubtful := [feature for feature, found in seen.items() if found.distinct <= 1]:
-        seen |= zip(
-            doubtful, _scan(space, data.training, data.rows, doubtful, binning), strict=True
-        )
-    if tailed := [f for f, found in seen.items() if _has_long_tail(f, found, binning)]:
-        seen |= look_at(max(wanted, min(_TAIL_ROWS, _TAIL_CELLS // len(tailed))), tailed)[0]
-    return list(seen.values()), pilot
+        seen |= look_at(data.training, data.rows, doubtful)
+    return seen, pilot
 
 
-def _has_long_tail(feature: Feature, seen: _Seen, binning: Binning) -> bool:
-    """Whether more rows would show more categories that are worth keeping."""
-    common = [group.rows for group in seen.groups if group.rows >= _RARE_BELOW_ROWS]
-    most = 0 if feature.ordered else binning.categories or 0
-    has_room = most > max(len(common), _CATEGORIES_IN_A_PILOT)
-    repeats = seen.distinct < _NEAR_UNIQUE * seen.known
-    return has_room and repeats and sum(common) < (1 - _POOL_WORTH_A_LOOK) * seen.known
-
-
-def _scan(
-    space: Workspace, rows: Labelled, count: int, features: list[Feature], binning: Binning
-) -> list[_Seen]:
-    values = {feature: feature.value(rows.inputs[feature.column]) for feature in features}
-    kinds = [
-        {
-            **shared,
-            "key": one_of_group(sql.column("raw"), type_name),
-            "most": (binning.ranges if ordered else binning.categories) or count,
-            "low": as_text(sql.column("low"), type_name),
-            "high": as_text(sql.column("high"), type_name),
-        }
-        for type_name, ordered, shared in by_kind(rows.query, values)
-    ]
-    groups, totals = defaultdict(list), {}
-    query = render("profile", kinds=kinds)
-    for index, _, low, high, group_rows, distinct, known in sorted(space.engine.rows(query)):
-        low, high = (respelled(bound, features[index].type) for bound in (low, high))
-        groups[index].append(_Group(low, high, group_rows))
-        totals[index] = distinct, known
-    return [_Seen(groups[i], count, *totals.get(i, (0, 0))) for i in range(len(features))]
-
-
-def _lack_of_variety(seen: _Seen) -> str | None:
+def _lack_of_variety(seen: ValueCounts) -> str | None:
     if seen.distinct == 0:
         return "all NULL"
     return "constant" if seen.distinct == 1 and seen.known == seen.rows else None
 
 
-def _pooling_note(bins: Bins, seen: _Seen) -> str | None:
+def _pooling_note(bins: Bins, seen: ValueCounts) -> str | None:
     if not isinstance(bins, Categories):
         return None
     kept = set(bins.values)
@@ -173,29 +130,20 @@ def _pooling_note(bins: Bins, seen: _Seen) -> str | None:
     )
 
 
-def _sign_of_identifier(feature: Feature, seen: _Seen, source_rows: int) -> str | None:
-    kind = kind_of(feature.column_type)
-    if seen.known < _MIN_ROWS_FOR_IDENTIFIERS:
-        return None
-    if kind is Kind.TEXT and seen.distinct >= _NEAR_UNIQUE * seen.known:
-        where = "" if seen.rows >= source_rows / 2 else f" in a sample of {seen.rows:,} rows"
-        return "an identifier or free text: nearly every value is different" + where
-    if kind is Kind.INTEGER and seen.distinct == seen.known:
-        if _KEY_NAME.search(feature.column):
-            return "an identifier: unique integers, named like a key"
-        if int(seen.groups[-1].high) - int(seen.groups[0].low) < 2 * source_rows:
-            return "an identifier: unique, densely numbered integers"
-    return None
+def _rare_codes(bins: Bins, seen: ValueCounts) -> list[int]:
+    rare = {group.low for group in seen.groups if group.is_rare}
+    values = bins.values if isinstance(bins, Categories) else bins.lows
+    return [code for code, value in enumerate(values, 1) if value in rare]
 
 
-def _bins(feature: Feature, seen: _Seen, binning: Binning) -> Bins:
+def _bins(feature: Feature, seen: ValueCounts, binning: Binning) -> Bins:
     if not feature.ordered:
         keep_all = binning.categories is None or seen.distinct <= _FEW_CATEGORIES
-        values = [g.low for g in seen.groups if keep_all or g.rows >= _RARE_BELOW_ROWS]
+        values = [g.low for g in seen.groups if keep_all or g.rows >= RARE_BELOW_ROWS]
         return Categories(
             feature, tuple(sorted(values, key=lambda v: class_order(v, feature.type)))
         )
-    lows, highs, _ = zip(*seen.groups, strict=True)
+    lows, highs, *_ = zip(*seen.groups, strict=True)
     edges = highs[:-1]
     if not binning.cut_at_values:
         gaps = zip(edges, lows[1:], strict=True)

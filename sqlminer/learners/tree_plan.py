@@ -30,7 +30,7 @@ _MOST_HELD_APART_PER_CLASS = 100_000
 _SAMPLE_ROWS_PER_LEAF = 750
 _SAMPLE_BOUNDS = 120_000, 2_000_000
 _MOST_CATEGORIES = 1022
-_MOST_RANGES = 13_000
+_MOST_RANGES = 26_000
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,7 @@ def binning_for(
 
 def affordable_ranges(data: Dataset) -> int:
     """A level's histograms grow with columns times ranges. With missing, these fill whole bits."""
-    if data.is_small:
-        return 255
-    return next((n for n in (127, 63, 31) if n * len(data.candidates) <= _MOST_RANGES), 15)
+    return next((n for n in (255, 127, 63, 31) if n * len(data.candidates) <= _MOST_RANGES), 15)
 
 
 def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
