@@ -81,9 +81,9 @@ def shuffled(values: list[Expr], seed: int) -> Expr:
     return scrambled([*values, sql.number(seed)])
 
 
-def fold_number(folds: int) -> Expr:
+def fold_number(folds: int, draw: Expr | None = None) -> Expr:
     """A row's fold, from 0."""
-    fold = sql.call("floor", sql.times(sql.column("draw"), sql.number(folds)))
+    fold = sql.call("floor", sql.times(draw or sql.column("draw"), sql.number(folds)))
     return sql.call("least", sql.cast(fold, "INTEGER"), sql.number(folds - 1))
 
 

@@ -60,7 +60,7 @@ def profile_features(
     space.engine.progress.step("Profiling columns")
     if not data.candidates:
         return Profile([], data.left_out, [])
-    seen, pilot = _look(space, data, sampled, binning)
+    seen, pilot, pilot_rows = _look(space, data, sampled, binning)
     declared = data.source.named(data.options.categorical, "in categorical")
     kept, left_out, spelling = {}, dict(data.left_out), {}
     for feature, found in seen.items():
@@ -79,8 +79,9 @@ def profile_features(
                 note
             )
     rare_rows = None
-    if binning.ranges and binning.categories:
-        kept, rare_rows = add_rare_values(space, data, kept, binning.ranges, binning.categories)
+    if binning.ranges and binning.categories and pilot_rows < data.rows:
+        most = binning.ranges, binning.categories
+        kept, rare_rows = add_rare_values(space, data, kept, pilot_rows, *most)
     bins, codes, notes = [], [], list[str]()
     for feature, found in kept.items():
         bins.append(_bins(feature, found, binning))
@@ -92,7 +93,9 @@ def profile_features(
 
 def _look(
     space: Workspace, data: Dataset, sampled: Labelled, binning: Binning
-) -> tuple[dict[Feature, ValueCounts], Labelled | None]:
+) -> tuple[dict[Feature, ValueCounts], Labelled | None, int]:
+    """The counts, the rows that they are of if those are few, and the number of those rows."""
+
     def look_at(rows: Labelled, count: int, features: list[Feature]) -> dict[Feature, ValueCounts]:
         values = {feature: feature.value(rows.inputs[feature.column]) for feature in features}
         most = binning.ranges or count, binning.categories or count
@@ -100,7 +103,11 @@ def _look(
 
     is_few = is_small(data.rows, len(data.training.inputs))
     if binning.ranges is None or is_few:
-        return look_at(data.training, data.rows, data.candidates), data.training if is_few else None
+        return (
+            look_at(data.training, data.rows, data.candidates),
+            data.training if is_few else None,
+            data.rows,
+        )
     wanted = min(_PILOT_ROWS, max(_PILOT_CELLS // len(data.candidates), _LEAST_PILOT_ROWS))
     pilot = stratified(data.class_rows, max(wanted, 20 * binning.ranges)).take(space, data, sampled)
     (count,) = space.engine.row(render("count_rows", rows=pilot.query))
@@ -108,7 +115,7 @@ def _look(
     # A flag that is rarely set looks constant in a sample, and may be the one that matters.
     if doubtful := [feature for feature, found in seen.items() if found.distinct <= 1]:
         seen |= look_at(data.training, data.rows, doubtful)
-    return seen, pilot
+    return seen, pilot, count
 
 
 def _lack_of_variety(seen: ValueCounts) -> str | None:
@@ -133,7 +140,8 @@ def _pooling_note(bins: Bins, seen: ValueCounts) -> str | None:
 def _rare_codes(bins: Bins, seen: ValueCounts) -> list[int]:
     rare = {group.low for group in seen.groups if group.is_rare}
     values = bins.values if isinstance(bins, Categories) else bins.lows
-    return [code for code, value in enumerate(values, 1) if value in rare]
+    codes = [code for code, value in enumerate(values, 1) if value in rare]
+    return [0] * seen.is_rarely_missing + codes
 
 
 def _bins(feature: Feature, seen: ValueCounts, binning: Binning) -> Bins:

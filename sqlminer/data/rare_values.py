@@ -20,7 +20,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import Kind, kind_of, literal, position_in
+from sqlminer.sql.types import Kind, is_missing, kind_of, literal, position_in
 
 _WELL_SEEN_ROWS = 4
 _TAIL_RANGES = 100
@@ -38,20 +38,29 @@ class _Known:
 
 
 def add_rare_values(
-    space: Workspace, data: Dataset, seen: dict[Feature, ValueCounts], ranges: int, categories: int
+    space: Workspace,
+    data: Dataset,
+    seen: dict[Feature, ValueCounts],
+    pilot_rows: int,
+    ranges: int,
+    categories: int,
 ) -> tuple[dict[Feature, ValueCounts], Labelled | None]:
     """The counts with those values added, and the rows that have one."""
     known = {
         feature: own
         for feature, counts in seen.items()
-        if counts.rows < data.rows
-        and (own := _known(feature, counts, ranges if feature.ordered else categories))
+        if (own := _known(feature, counts, pilot_rows, ranges if feature.ordered else categories))
     }
     if not known:
         return seen, None
     values = {feature: feature.value(data.training.inputs[feature.column]) for feature in known}
     tests = {feature: _is_new(feature, values[feature], known[feature]) for feature in known}
-    is_any_new = sql.balanced(lambda a, b: sql.formed("({0} OR {1})", a, b), list(tests.values()))
+    gaps = {
+        feature: is_missing(value, feature.type)
+        for feature, value in values.items()
+        if not _is_well_seen(seen[feature].rows - seen[feature].known, seen[feature], pilot_rows)
+    }
+    is_any_new = sql.balanced(_either, [*tests.values(), *gaps.values()])
     table = space.store(data.training.where(is_any_new).query)
     if not space.rows_in(table):
         return seen, None
@@ -66,16 +75,30 @@ def add_rare_values(
         for feature, new in found.items()
         if new.groups
     }
-    return seen | merged, rows
+    counts = seen | merged
+    return counts | {each: counts[each]._replace(is_rarely_missing=True) for each in gaps}, rows
 
 
-def _known(feature: Feature, seen: ValueCounts, most: int) -> _Known | None:
+def _either(first: Expr, second: Expr) -> Expr:
+    return sql.formed("({0} OR {1})", first, second)
+
+
+def _is_well_seen(rows: int, seen: ValueCounts, pilot_rows: int) -> bool:
+    """A column that looked constant has been counted on all rows, and the others on the sample."""
+    return rows * pilot_rows >= _WELL_SEEN_ROWS * seen.rows
+
+
+def _known(feature: Feature, seen: ValueCounts, pilot_rows: int, most: int) -> _Known | None:
     """None if there is no room for another bin."""
-    common = [group for group in seen.groups if group.rows >= _WELL_SEEN_ROWS]
+    common = [
+        group
+        for group in seen.groups
+        if group.low == group.high and _is_well_seen(group.rows, seen, pilot_rows)
+    ]
     if not feature.ordered:
         has_room = len(common) < most and not is_nearly_unique(seen)
         return _Known(common, is_listed=True) if has_room else None
-    if seen.distinct < most and common:
+    if seen.distinct < most or seen.rows > pilot_rows:
         return _Known(common, is_listed=True)
     if most < _RANGES_PER_CUT:
         return None

@@ -39,6 +39,11 @@ class Sample:
             return rows
         return rows.with_query(render("select", table=space.store(rows.query)))
 
+    def draw(self, data: Dataset) -> Expr:
+        """A sampled row's draw, stretched over the whole range again."""
+        draw = sql.column("draw")
+        return draw if self.is_whole else sql.over(draw, _by_class(data, self.rates))
+
     def row_weight(self, data: Dataset) -> Expr:
         """The weight of the rows that a sampled row stands for."""
         own = sql.column("w") if data.training.weighted else sql.double(1)

@@ -31,6 +31,8 @@ class ValueCounts(NamedTuple):
     rows: int
     distinct: int
     known: int
+    is_rarely_missing: bool = False
+    """Whether the whole table was searched for missing values too."""
 
 
 def count_values(

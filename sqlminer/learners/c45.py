@@ -8,7 +8,8 @@ from sqlminer.data.dataset import Dataset
 from sqlminer.data.target import require_classes
 from sqlminer.errors import OptionError
 from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, C45Options
-from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for
+from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, must_beat_chance
+from sqlminer.trees.chance import chance_under
 from sqlminer.trees.criteria import entropy
 from sqlminer.trees.gain_ratio_search import GainRatioSearch
 from sqlminer.trees.grower import GrowthLimits
@@ -34,6 +35,7 @@ def c45_recipe(data: Dataset, options: C45Options) -> Recipe:
             training_rows=round(sampled),
             spread_missing=fractional,
             spread_unseen=fractional and options.exact,
+            chance=chance_under(statistics, entropy) if must_beat_chance(options) else None,
         )
 
     return Recipe(
@@ -46,4 +48,5 @@ def c45_recipe(data: Dataset, options: C45Options) -> Recipe:
         max_depth=_MAX_BLENDED_DEPTH if fractional else MAX_DEPTH,
         fractional=fractional,
         always_collapse=True,
+        limits_every_leaf=False,
     )

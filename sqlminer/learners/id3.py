@@ -3,8 +3,9 @@
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.target import require_classes
 from sqlminer.learners.options import MAX_LEAVES, TreeOptions
-from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for
+from sqlminer.learners.tree_plan import MULTIWAY_LEAVES, Recipe, binning_for, must_beat_chance
 from sqlminer.trees import criteria
+from sqlminer.trees.chance import chance_under
 from sqlminer.trees.multiway import MultiwaySearch
 
 _RANGES = 6
@@ -16,7 +17,12 @@ def id3_recipe(data: Dataset, options: TreeOptions) -> Recipe:
     min_leaf_rows = options.min_leaf_rows or 1
     return Recipe(
         search=lambda bins, statistics, limits: MultiwaySearch(
-            bins, statistics, criterion, min_leaf_rows, limits.max_leaves
+            bins,
+            statistics,
+            criterion,
+            min_leaf_rows,
+            limits.max_leaves,
+            chance_under(statistics, criterion) if must_beat_chance(options) else None,
         ),
         criterion=criterion,
         binning=binning_for(data, options, _RANGES, multiway=True),

@@ -10,6 +10,7 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, Statistics, statistics_for
 from sqlminer.data.bins import Bins, Ranges
+from sqlminer.data.budget import FIRST_SAMPLE_ROWS
 from sqlminer.data.dataset import prepare
 from sqlminer.data.profile import profile_features
 from sqlminer.data.sampling import stratified
@@ -19,11 +20,9 @@ from sqlminer.data.units import significant
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.learners.options import BinOptions, parse_options
-from sqlminer.learners.tree_plan import binning_for, sample_rows
+from sqlminer.learners.tree_plan import binning_for
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
-
-_LEAVES = 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def rank_features(
 ) -> Ranking:
     options = parse_options(BinOptions, given, "rank_features")
     data = prepare(space, open_source(space, source), target, options)
-    sample = stratified(data.class_rows, sample_rows(data, options, _LEAVES))
+    sample = stratified(data.class_rows, options.sample_rows(data.rows, FIRST_SAMPLE_ROWS))
     sampled = sample.take(space, data)
     profile = profile_features(space, data, sampled, binning_for(data, options))
     if not profile.bins:

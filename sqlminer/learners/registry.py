@@ -1,8 +1,6 @@
 """The algorithms, by the name that users give."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from sqlminer.data.dataset import Dataset
 from sqlminer.engines.workspace import Workspace
@@ -15,7 +13,6 @@ from sqlminer.learners.fitted import Fit, Learner
 from sqlminer.learners.forest import fit_bagging, fit_random_forest
 from sqlminer.learners.gbdt import fit_gbdt
 from sqlminer.learners.group_bayes import fit_group_bayes
-from sqlminer.learners.group_trees import fit_group_trees
 from sqlminer.learners.id3 import id3_recipe
 from sqlminer.learners.knn import fit_knn
 from sqlminer.learners.linear import fit_linear, fit_logistic
@@ -34,17 +31,7 @@ from sqlminer.learners.options import (
     NetworkOptions,
     TreeOptions,
 )
-from sqlminer.learners.tree_plan import Recipe
 from sqlminer.learners.tree_training import fit_tree
-
-
-def one_tree(recipe: Callable[[Dataset, Any], Recipe]) -> Callable[[Workspace, Dataset, Any], Fit]:
-    def fit(space: Workspace, data: Dataset, options: TreeOptions) -> Fit:
-        if options.by is not None:
-            return fit_group_trees(space, data, options, recipe)
-        return fit_tree(space, data, options, recipe(data, options))
-
-    return fit
 
 
 def _fit_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
@@ -52,9 +39,9 @@ def _fit_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
 
 
 LEARNERS = {
-    "cart": Learner(TreeOptions, one_tree(cart_recipe)),
-    "c45": Learner(C45Options, one_tree(c45_recipe)),
-    "id3": Learner(TreeOptions, one_tree(id3_recipe)),
+    "cart": Learner(TreeOptions, partial(fit_tree, cart_recipe)),
+    "c45": Learner(C45Options, partial(fit_tree, c45_recipe)),
+    "id3": Learner(TreeOptions, partial(fit_tree, id3_recipe)),
     "naive_bayes": Learner(BayesOptions, _fit_bayes, fit_bayes_folds),
     "bagging": Learner(BaggingOptions, fit_bagging),
     "random_forest": Learner(ForestOptions, fit_random_forest),

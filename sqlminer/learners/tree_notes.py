@@ -1,6 +1,8 @@
 """What a tree's summary says about how it was made."""
 
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.groups import Groups
+from sqlminer.data.target import Target
 from sqlminer.learners.options import TreeOptions
 from sqlminer.learners.tree_plan import Plan
 from sqlminer.models.tree import Tree
@@ -41,6 +43,13 @@ def describe_training(
     return notes
 
 
+def describe_groups(groups: Groups, target: Target) -> str:
+    return (
+        f"One tree for each of the {len(groups.names):,} groups of {groups.feature.column}. A new "
+        f"group gets the overall {'class shares' if target.classes else 'mean'}."
+    )
+
+
 def _pruning(data: Dataset, options: TreeOptions, plan: Plan, growth: Growth, sampled: int) -> str:
     if plan.prune == "none":
         return "Not pruned."
@@ -50,6 +59,8 @@ def _pruning(data: Dataset, options: TreeOptions, plan: Plan, growth: Growth, sa
     method = "reduced error" if plan.prune == "reduced_error" else "cost-complexity"
     if options.alpha is not None:
         return f"{start} {method} at alpha {options.alpha:g}."
+    if plan.folds_run < plan.folds:
+        return f"{start} {method} with {plan.folds_run} of {plan.folds} cross-validation folds."
     if plan.folds:
         return f"{start} {method} with {plan.folds}-fold cross-validation."
     if plan.holds_apart:

@@ -1,5 +1,6 @@
-"""Settles what a tree learner's options leave open, from the size of the table."""
+"""Settles what a tree learner's options leave open."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from sqlminer.counting.statistics import Statistics
 from sqlminer.data.bins import Bins
+from sqlminer.data.budget import MIN_ROWS_TO_VALIDATE
 from sqlminer.data.dataset import Dataset
+from sqlminer.data.groups import Groups
 from sqlminer.data.profile import Binning
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.data.target import require_classes
@@ -24,11 +27,11 @@ from sqlminer.trees.grower import GrowthLimits, Search
 
 MULTIWAY_LEAVES = 256  # room for a branch for every category that is kept
 
-TOO_FEW_TO_VALIDATE = 50
 _TEN_FOLD_ROWS = 5_000
+# Enough to choose among the trees of a pruning path: in all, and outside the largest class.
+_ROWS_TO_JUDGE, _MINORITY_ROWS_TO_JUDGE = 20_000, 1_000
+_RARE_SHARE = 0.2
 _MOST_HELD_APART_PER_CLASS = 100_000
-_SAMPLE_ROWS_PER_LEAF = 750
-_SAMPLE_BOUNDS = 120_000, 2_000_000
 _MOST_CATEGORIES = 1022
 _MOST_RANGES = 26_000
 
@@ -46,14 +49,20 @@ class Recipe:
     max_depth: int = MAX_DEPTH
     fractional: bool = False
     always_collapse: bool = False
+    limits_every_leaf: bool = True
+    """Otherwise `min_leaf_rows` holds for two branches of each split."""
 
 
 @dataclass(frozen=True)
 class Plan:
     limits: GrowthLimits
     prune: Pruning
+    rows: int
+    """The size of sample that was asked for."""
     sample: Sample
     folds: int = 0
+    folds_run: int = 0
+    """The first few folds, which get a tree and judge the pruning."""
     holds_apart: bool = False
     """The rows outside the sample judge the pruning."""
 
@@ -72,40 +81,65 @@ def affordable_ranges(data: Dataset) -> int:
     return next((n for n in (255, 127, 63, 31) if n * len(data.candidates) <= _MOST_RANGES), 15)
 
 
-def make_plan(data: Dataset, options: TreeOptions, recipe: Recipe) -> Plan:
+def make_plan(
+    data: Dataset, options: TreeOptions, recipe: Recipe, rows: int, groups: Groups | None
+) -> Plan:
+    """`rows` is the size of the sample, and the limits are of each group's tree."""
     _check_task(data, options)
+    trees = len(groups.names) if groups else 1
     limits = GrowthLimits(
         max_depth=min(options.max_depth or MAX_DEPTH, recipe.max_depth),
-        max_leaves=options.max_leaves
-        or (MAX_LEAVES if options.max_depth else recipe.default_leaves),
+        max_leaves=min(leaf_cap(options, recipe), MAX_LEAVES // trees),
         min_split_rows=max(options.min_split_rows, 2 * recipe.min_leaf_rows),
         min_gain=options.min_gain,
         max_purity=options.max_purity,
     )
     prune = _pruning(data, options, recipe)
-    budget = sample_rows(data, options, min(limits.max_leaves, 2**limits.max_depth))
+    sample = stratified(data.class_rows, rows)
     judged_elsewhere = options.validation is not None or options.alpha is not None
     if prune in ("error_based", "none") or judged_elsewhere:
-        return Plan(limits, prune, stratified(data.class_rows, budget))
-    is_small = data.is_small
-    if prune == "cost_complexity" and budget >= data.rows and (is_small or options.exact):
-        folds = min(10, data.rows) if data.rows <= _TEN_FOLD_ROWS else 5 if is_small else 3
-        return Plan(limits, prune, stratified(data.class_rows, budget), folds)
-    apart = np.minimum(1 / 3 if is_small else 1 / 5, _MOST_HELD_APART_PER_CLASS / data.class_rows)
-    return Plan(limits, prune, stratified(data.class_rows, budget, 1 - apart), holds_apart=True)
+        return Plan(limits, prune, rows, sample)
+    if prune == "reduced_error":
+        apart = np.minimum(1 / 3, trees * _MOST_HELD_APART_PER_CLASS / data.class_rows)
+        return Plan(
+            limits, prune, rows, stratified(data.class_rows, rows, 1 - apart), holds_apart=True
+        )
+    spare = (1 - sample.rates) * data.class_rows
+    if (spare >= np.minimum(_ROWS_TO_JUDGE, data.class_rows / 5)).all():
+        return Plan(limits, prune, rows, sample, holds_apart=True)
+    folds = min(10, rows) if rows <= _TEN_FOLD_ROWS else 5
+    return Plan(limits, prune, rows, sample, folds, _folds_to_run(data, sample, folds, trees))
 
 
-def sample_rows(data: Dataset, options: BinOptions, leaves: float) -> int:
-    """A larger tree needs more rows to choose its deep splits, and a larger table can spare more."""
-    growth = min(max(1.0, data.rows / 1e6) ** 0.25, 2.0)
-    usual = int(np.clip(leaves * _SAMPLE_ROWS_PER_LEAF, *_SAMPLE_BOUNDS) * growth)
-    return options.sample_rows(data.rows, usual)
+def _folds_to_run(data: Dataset, sample: Sample, folds: int, trees: int) -> int:
+    sizes = sample.rates * data.class_rows / trees
+    share = _ROWS_TO_JUDGE / sizes.sum()
+    if len(sizes) > 1:
+        share = max(share, _MINORITY_ROWS_TO_JUDGE / (sizes.sum() - sizes.max()))
+    return min(math.ceil(folds * share), folds)
+
+
+def leaf_cap(options: TreeOptions, recipe: Recipe) -> int:
+    return options.max_leaves or (MAX_LEAVES if options.max_depth else recipe.default_leaves)
+
+
+def must_beat_chance(options: TreeOptions) -> bool:
+    """`exact` and `prune="none"` ask for the textbook tree."""
+    return not options.exact and options.prune != "none"
+
+
+def serves_rare_class(data: Dataset, options: TreeOptions) -> bool:
+    """Gini barely tells a rate of 1% from one of 5%, and such rates are what ranks a rare class."""
+    if not data.target.classes or not must_beat_chance(options):
+        return False
+    weights = np.multiply(data.class_sizes, data.target.class_weights)
+    return bool(weights.min() < _RARE_SHARE * weights.sum())
 
 
 def _pruning(data: Dataset, options: TreeOptions, recipe: Recipe) -> Pruning:
     if options.validation is not None or options.alpha is not None:
         return options.prune or "cost_complexity"
-    if options.prune is None and data.rows < TOO_FEW_TO_VALIDATE and data.target.classes:
+    if options.prune is None and data.rows < MIN_ROWS_TO_VALIDATE and data.target.classes:
         return "error_based"
     prune = options.prune or recipe.prune
     # With one row in every class, no row can be set aside.

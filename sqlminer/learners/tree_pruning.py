@@ -1,25 +1,23 @@
 """Prunes a grown tree on rows that did not choose its splits."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from sqlminer.counting.kernel import Kernel
-from sqlminer.counting.statistics import Floats, Statistics
-from sqlminer.data.draws import SMALL_TABLE_ROWS
+from sqlminer.counting.statistics import Floats
 from sqlminer.data.target import Target
 from sqlminer.learners.fitted import Candidate
 from sqlminer.learners.options import Pruning
 from sqlminer.trees import losses
 from sqlminer.trees.cost_complexity import collapse_alphas, prune_at, sum_surviving, typical_alphas
-from sqlminer.trees.grower import Growth
-from sqlminer.trees.nodes import Node, recount
+from sqlminer.trees.criteria import Criterion, entropy
+from sqlminer.trees.nodes import Node
 from sqlminer.trees.reduced_error import prune_by_savings
 from sqlminer.trees.tally import Tally
 
 _ROUNDING = 1e-14
-_LEAST_SAY, _ROWS_PER_BOOST = 0.1, 20
 
 
 @dataclass(frozen=True)
@@ -37,40 +35,67 @@ class Validation:
     """Of the judging rows' numeric target: the part of their loss that no tree changes."""
 
 
-def by_folds(kernel: Kernel, roots: list[Node], everything: Tally) -> Validation:
-    judged = {node: held.totals for node, held in recount(kernel, roots, by_fold=True).items()}
-    return Validation([Trial(root, judged) for root in roots], everything.mean_square())
+class Judge:
+    """Brier score for classes, since accuracy would prune a rare class's rules away."""
 
+    def __init__(self, target: Target, criterion: Criterion, *, has_rare_class: bool) -> None:
+        self.target, self._criterion = target, criterion
+        self.loss = losses.brier if target.classes else losses.squared_error
+        self._by_log_loss = has_rare_class or criterion is entropy
 
-def by_rows_apart(
-    statistics: Statistics, growth: Growth, counted: Mapping[Node, Tally], target: Target
-) -> Validation:
-    """All rows have been counted anyway, so those outside the sample come by subtraction."""
-    root, class_weights = growth.roots[0], np.array(target.class_weights or [1.0])
-    judged = {}
-    for node in root.walk():
-        apart = counted[node].totals(target) - node.totals / statistics.emphasis * class_weights
-        judged[node] = apart / (1 - statistics.rates)
-    mean_square = 0.0
-    if not target.classes:
-        sampled = statistics.squares(growth.top.node_sums) / statistics.emphasis
-        apart = (counted[root].squares - sampled) / (1 - statistics.rates)
-        mean_square = float(apart[0] / (judged[root][0] or 1.0))
-    return Validation([Trial(root, judged)], mean_square)
+    def weight(self, totals: Floats) -> float:
+        return float(totals.sum() if self.target.classes else totals[0])
+
+    def alphas(self, root: Node) -> dict[Node, float]:
+        """Splits go in the order of what they save beyond chance.
+
+        Rules that take a class from one in 100,000 to one in 100 barely move the Brier score. By
+        log loss they come early, so they are in the trees that the score then chooses among.
+        """
+        saved = self.own_savings(root, losses.log_loss if self._by_log_loss else self.loss)
+        weight = self.weight(root.totals)
+        return collapse_alphas(root, {n: saved[n] - self._chance(n) / weight for n in saved})
+
+    def _chance(self, node: Node) -> float:
+        """In the units of the loss that orders the splits."""
+        if not self._by_log_loss or not node.chance:
+            return node.chance
+        if self._criterion is entropy:
+            return node.chance * math.log(2)
+        # Near zero, both gains are multiples of Pearson's chi-squared.
+        shares = node.totals[node.totals > 0] / node.totals.sum()
+        return float(node.chance * (len(shares) - 1) / max(2 * (1 - shares @ shares), 1e-12))
+
+    def own_savings(self, root: Node, loss: losses.Loss) -> dict[Node, float]:
+        saved = losses.savings(root, {node: node.totals for node in root.walk()}, loss)
+        return {node: saving / self.weight(root.totals) for node, saving in saved.items()}
+
+    def root_loss(self, root: Node, rows: Tally) -> float:
+        totals = rows.totals(self.target)
+        return max(self.loss(root.totals, totals) / self.weight(totals) + rows.mean_square(), 0.0)
+
+    def path_losses(self, validation: Validation, path: Floats) -> Floats:
+        loss, weight = np.zeros(len(path)), 0.0
+        for trial in validation.trials:
+            root = trial.root
+            savings = losses.savings(root, trial.judged, self.loss)
+            saved = sum_surviving(self.alphas(root), savings, typical_alphas(path))
+            loss += self.loss(root.totals, trial.judged[root]) - saved
+            weight += self.weight(trial.judged[root])
+        return loss / (weight or 1.0) + validation.mean_square
 
 
 def prune(
     root: Node,
-    target: Target,
+    judge: Judge,
     method: Pruning,
     everything: Tally,
     validation: Validation | None,
     alpha: float | None,
 ) -> list[Candidate]:
     """Prunes in place, and returns the cost-complexity path of the tree as it was."""
-    judge = _Judge(target, everything)
-    saved = judge.own_savings(root)
-    alphas = collapse_alphas(root, saved)
+    target = judge.target
+    saved, alphas = judge.own_savings(root, judge.loss), judge.alphas(root)
     path = np.array(sorted({0.0, *alphas.values()}))
     added = {node: len(node.children) - 1 for node in alphas}
     leaves = 1 + sum_surviving(alphas, added, path).astype(int)
@@ -99,51 +124,3 @@ def prune(
         )
         for i in range(len(path))
     ]
-
-
-def _boosts(target: Target, everything: Tally) -> Floats | float:
-    """Rules that take a class from one in 100,000 to one in 100 barely move the Brier score.
-
-    So on a large table a rare class counts for more, as far as it has the rows to judge by.
-    """
-    if not target.classes or everything.rows.sum() <= SMALL_TABLE_ROWS:
-        return 1.0
-    totals = everything.totals(target)
-    wanted = _LEAST_SAY * totals.max() / np.maximum(totals, 1e-300)
-    return np.asarray(np.maximum(1.0, np.minimum(wanted, everything.rows / _ROWS_PER_BOOST)))
-
-
-class _Judge:
-    """Brier score for classes, since accuracy would prune a rare class's rules away."""
-
-    def __init__(self, target: Target, everything: Tally) -> None:
-        self._target = target
-        self._boosts = _boosts(target, everything)
-
-    def weight(self, totals: Floats) -> float:
-        return float((totals * self._boosts).sum() if self._target.classes else totals[0])
-
-    def _loss(self, fitted: Floats, judged: Floats) -> float:
-        if not self._target.classes:
-            return losses.squared_error(fitted, judged)
-        return losses.brier(fitted * self._boosts, judged * self._boosts)
-
-    def own_savings(self, root: Node) -> dict[Node, float]:
-        saved = losses.savings(root, {node: node.totals for node in root.walk()}, self._loss)
-        return {node: saving / self.weight(root.totals) for node, saving in saved.items()}
-
-    def root_loss(self, root: Node, rows: Tally) -> float:
-        totals = rows.totals(self._target)
-        return max(self._loss(root.totals, totals) / self.weight(totals) + rows.mean_square(), 0.0)
-
-    def path_losses(self, validation: Validation, path: Floats) -> Floats:
-        loss, weight = np.zeros(len(path)), 0.0
-        for trial in validation.trials:
-            root = trial.root
-            alphas = collapse_alphas(root, self.own_savings(root))
-            saved = sum_surviving(
-                alphas, losses.savings(root, trial.judged, self._loss), typical_alphas(path)
-            )
-            loss += self._loss(root.totals, trial.judged[root]) - saved
-            weight += self.weight(trial.judged[root])
-        return loss / (weight or 1.0) + validation.mean_square

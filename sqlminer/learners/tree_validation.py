@@ -1,19 +1,75 @@
-"""Judges a tree on the source that the user gave as `validation`."""
+"""Counts the rows that judge a tree's pruning: those of its folds, those held apart, or the user's."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sqlminer.counting.statistics import Integers, Statistics
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import number_range
 from sqlminer.data.sources import Source
+from sqlminer.data.target import Target
 from sqlminer.data.units import covering
 from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.tree_growth import Grown
 from sqlminer.learners.tree_pruning import Trial, Validation
 from sqlminer.learners.validation_source import no_known_labels
 from sqlminer.metrics.scored import labelled_for
 from sqlminer.trees.nodes import Node
-from sqlminer.trees.tally import tally
+from sqlminer.trees.tally import Tally, tally
 
 
-def validate_on(
+def validations_of(
+    space: Workspace,
+    data: Dataset,
+    grown: Grown,
+    counted: Mapping[Node, Tally],
+    given: Source | None,
+) -> Sequence[Validation | None]:
+    """One for each of the roots."""
+    roots, run = grown.roots, grown.plan.folds_run
+    if given:
+        whole = _on_source(space, given, grown.root, grown.bins, data)
+        return [replace(whole, trials=[Trial(root, whole.trials[0].judged)]) for root in roots]
+    if run:
+        judged = {node: held.totals for node, held in grown.count_held_out(space).items()}
+        trials = [Trial(root, judged) for root in grown.fold_roots]
+        return [
+            Validation(trials[number * run : (number + 1) * run], counted[root].mean_square())
+            for number, root in enumerate(roots)
+        ]
+    if grown.plan.holds_apart:
+        statistics, sums = grown.kernel.statistics, grown.level.node_sums
+        return [
+            _on_rows_apart(statistics, root, sums[:, [number]], counted, data.target)
+            for number, root in enumerate(roots)
+        ]
+    return [None] * len(roots)
+
+
+def _on_rows_apart(
+    statistics: Statistics,
+    root: Node,
+    sums: Integers,
+    counted: Mapping[Node, Tally],
+    target: Target,
+) -> Validation:
+    """All rows have been counted anyway, so those outside the sample come by subtraction."""
+    class_weights, judged = np.array(target.class_weights or [1.0]), {}
+    for node in root.walk():
+        apart = counted[node].totals(target) - node.totals / statistics.emphasis * class_weights
+        judged[node] = apart / (1 - statistics.rates)
+    mean_square = 0.0
+    if not target.classes:
+        sampled = statistics.squares(sums) / statistics.emphasis
+        apart = (counted[root].squares - sampled) / (1 - statistics.rates)
+        mean_square = float(apart[0] / (judged[root][0] or 1.0))
+    return Validation([Trial(root, judged)], mean_square)
+
+
+def _on_source(
     space: Workspace, source: Source, root: Node, bins: list[Bins], data: Dataset
 ) -> Validation:
     engine, target = space.engine, data.target

@@ -5,7 +5,7 @@ missing first, and again with missing last. Categories, missing among them, are 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ class BestPrefixes:
     end: Integers
     left: Integers
     """The sums of that stretch."""
+    discounts: Floats
+    """How much less than its column's usual gain by chance it has to beat."""
 
     def codes(self, level: Histograms, segment: int) -> tuple[Integers, Integers]:
         """The codes of the prefix, and of the rest."""
@@ -63,7 +65,10 @@ class BinarySearch:
         best = self.best_prefixes(level)
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        merits = gains - self.chance.gains(level, self.ordered) if self.chance else gains
+        bars = np.zeros_like(gains)
+        if self.chance:
+            bars = self.chance.gains(level, self.ordered) - best.discounts.reshape(gains.shape)
+        merits = gains - bars
         if self.random:
             # Drawn among the columns that can split, so that a node is never left with none.
             tickets = self.random.random(gains.shape) + (gains == -np.inf)
@@ -82,7 +87,8 @@ class BinarySearch:
         proposals: list[Proposal | None] = [None] * level.nodes
         for node in np.flatnonzero(best.gains[segments] > least).tolist():
             children = [Node(totals[:, node, side], rows[node][side]) for side in (0, 1)]
-            proposals[node] = self._propose(level, best, int(segments[node]), children)
+            proposal = self._propose(level, best, int(segments[node]), children)
+            proposals[node] = replace(proposal, chance=float(bars[node, features[node]]))
         return proposals
 
     @cached_property
@@ -94,7 +100,9 @@ class BinarySearch:
         node_totals = self.statistics.totals(level.node_sums)
         node_rows, node_scores = self.statistics.rows(level.node_sums), self.criterion(node_totals)
         blank = np.zeros((3 + len(level.sums), count), dtype=np.int64)
-        best = BestPrefixes(np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:])
+        best = BestPrefixes(
+            np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:], np.zeros(count)
+        )
         for order in self._orders(level):
             if not len(order.ids):
                 continue
@@ -114,13 +122,16 @@ class BinarySearch:
             tolerance = rounding_error(
                 node_scores[nodes], np.maximum.reduceat(scores, order.starts)
             )
-            ends = order.first_best(scores, tolerance)
+            discounts = np.zeros(len(scores))
+            if self.chance and self.chance.rows and not self.ordered[order.ids[0] % level.features]:
+                discounts = self.chance.discounts(level, order)
+            ends = order.first_best(scores + discounts, tolerance)
             gains = scores[ends] - node_scores[nodes]
-            better = gains > best.gains[order.ids] + tolerance
+            better = gains + discounts[ends] > (best.gains + best.discounts)[order.ids] + tolerance
             ids = order.ids[better]
             best.gains[ids], best.order[ids] = gains[better], len(best.orders)
             best.start[ids], best.end[ids] = order.starts[better], ends[better] + 1
-            best.left[:, ids] = left[:, ends[better]]
+            best.left[:, ids], best.discounts[ids] = left[:, ends[better]], discounts[ends[better]]
             best.orders.append(order)
         return best
 

@@ -7,6 +7,7 @@ Comparing columns by their gain above chance buys as much accuracy as twice the 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,12 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.trees import criteria
 from sqlminer.trees.criteria import Criterion
+from sqlminer.trees.segments import Segments
 
 # The luckiest of several useless columns has to lose, not only the average one.
 _MARGIN = 1.5
+# Parting normal noise by its sign explains this share of its variance.
+_BY_SIGN = 2 / math.pi
 
 
 @dataclass(frozen=True)
@@ -27,18 +31,39 @@ class Chance:
     of_each_side: bool = False
     """Also charge each side its own noise, which is all the gain of cutting off an outlier."""
     margin: float = _MARGIN
+    rows: Callable[[Integers], Integers] | None = None
+    """From a node's sums, its rows. With about one in each category, a subset can fit any noise."""
 
     def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
         """By node and feature."""
         bins = level.lengths.reshape(level.nodes, level.features)
+        sparsity = bins / self.rows(level.node_sums)[:, None] if self.rows else 0
         # In units of one fixed split's gain: the best cut of noise, and its split by sign.
-        best_cut, best_subset = 1 + 0.8 * np.log(bins), 2 / math.pi * (bins - 1)
+        best_cut = 1 + 0.8 * np.log(bins)
+        best_subset = (_BY_SIGN + (1 - _BY_SIGN) * sparsity) * (bins - 1)
         freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
         return np.asarray(self.margin * freedom * self.noise(level.node_sums)[:, None])
 
+    def discounts(self, level: Histograms, order: Segments) -> Floats:
+        """For each prefix of sorted categories, how much less than `gains` it shows by chance.
+
+        There are far fewer ways to set a few categories apart than to halve them all.
+        """
+        taken = np.arange(1, len(order.entries) + 1) - order.each(order.starts)
+        shares = taken / order.each(order.lengths)
+        ways = -criteria.entropy(np.stack([shares, 1 - shares]))
+        halving = self.gains(level, np.zeros(level.features, dtype=bool)).ravel()[order.ids]
+        return np.asarray(order.each(halving) * (1 - np.sqrt(np.maximum(ways, 0))))
+
+    def multiway_gains(self, level: Histograms) -> Floats:
+        """By node and feature, when each value has a branch of its own."""
+        bins = level.lengths.reshape(level.nodes, level.features)
+        return np.asarray(self.margin * (bins - 1) * self.noise(level.node_sums)[:, None])
+
 
 def chance_under(statistics: Statistics, criterion: Criterion) -> Chance:
-    return Chance(lambda sums: _noise(sums, statistics, criterion), not statistics.has_classes)
+    noise = partial(_noise, statistics=statistics, criterion=criterion)
+    return Chance(noise, not statistics.has_classes, rows=statistics.sampled_rows)
 
 
 def _noise(sums: Integers, statistics: Statistics, criterion: Criterion) -> Floats:

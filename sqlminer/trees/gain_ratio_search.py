@@ -9,6 +9,7 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import SPREAD, Split
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.data.bins import Bins, Ranges
+from sqlminer.trees.chance import Chance
 from sqlminer.trees.criteria import entropy, weighted_log
 from sqlminer.trees.multiway import branch_counts, sums_by_branch, value_branches
 from sqlminer.trees.nodes import Node, Proposal
@@ -42,6 +43,8 @@ class GainRatioSearch:
     training_rows: int
     spread_missing: bool
     spread_unseen: bool
+    chance: Chance | None = None
+    """Categories pay for it out of their gain, as a number does for its choice of cut."""
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         shape = level.nodes, level.features
@@ -90,7 +93,11 @@ class GainRatioSearch:
         weights = totals.sum(axis=0)
         large = known.total((weights >= self.min_branch_weight - TOLERANCE).astype(np.int64))
         gain = known.total(entropy(totals)) - entropy(known.total(totals))
-        scores.gain[known.ids] = np.where(large >= 2, gain, -np.inf)
+        is_valid = large >= 2
+        if self.chance:
+            gain -= self.chance.multiway_gains(level).ravel()[known.ids]
+            is_valid &= gain > 0
+        scores.gain[known.ids] = np.where(is_valid, gain, -np.inf)
         scores.branch_logs[known.ids] = known.total(weighted_log(weights))
 
     def _score_numbers(

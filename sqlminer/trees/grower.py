@@ -80,7 +80,9 @@ def grow(
 
     for node in accepted:
         node.split, node.children = proposals[node].split, proposals[node].children
+        node.chance = proposals[node].chance
     for root in roots:
+        _remove_chance_splits(root, proposals)
         _remove_useless_splits(root, criterion)
     leaves = roots[0].leaves()
     cut_short = any(leaf in proposals and leaf not in accepted for leaf in leaves)
@@ -114,7 +116,7 @@ def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) 
 
     def offer(node: Node) -> None:
         if proposal := proposals.get(node):
-            gain_per_leaf = proposal.gain / (len(proposal.children) - 1)
+            gain_per_leaf = (proposal.gain - proposal.chance) / (len(proposal.children) - 1)
             heapq.heappush(queue, (-gain_per_leaf, next(arrivals), node))
 
     offer(root)
@@ -127,6 +129,18 @@ def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) 
             for child in children:
                 offer(child)
     return chosen
+
+
+def _remove_chance_splits(root: Node, proposals: dict[Node, Proposal]) -> None:
+    """A split that does not beat chance stays only if those below it make up for that, as in XOR."""
+    surplus: dict[Node, float] = {}
+    for node in root.bottom_up():
+        if node.children:
+            own = proposals[node]
+            surplus[node] = own.gain - own.chance + sum(surplus.get(c, 0) for c in node.children)
+            if own.chance and surplus[node] <= 0:
+                node.make_leaf()
+                del surplus[node]
 
 
 def _remove_useless_splits(root: Node, criterion: Criterion) -> None:

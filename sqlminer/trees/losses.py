@@ -18,6 +18,11 @@ def brier(fitted: Floats, judged: Floats) -> float:
     return float(judged.sum() * (1 + shares @ shares) - 2 * shares @ judged)
 
 
+def log_loss(fitted: Floats, judged: Floats) -> float:
+    """For the fitted rows themselves, since a class that they lack would cost without bound."""
+    return float(-judged @ np.log(np.maximum(fitted / fitted.sum(), 1e-300)))
+
+
 def squared_error(fitted: Floats, judged: Floats) -> float:
     """Less the judged rows' sum of squares, which no split changes."""
     mean = fitted[1] / fitted[0]

@@ -8,6 +8,7 @@ from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.splits import Split
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.data.bins import Bins, Categories
+from sqlminer.trees.chance import Chance
 from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node, Proposal
 from sqlminer.trees.segments import first_best_column, rounding_error
@@ -49,6 +50,7 @@ class MultiwaySearch:
     criterion: Criterion
     min_leaf_rows: int
     max_branches: float
+    chance: Chance | None = None
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
         smallest = np.minimum.reduceat(self.statistics.rows(level.sums), level.starts)
@@ -57,14 +59,23 @@ class MultiwaySearch:
         gains = np.where(valid, multiway_gains(level, self.statistics, self.criterion), -np.inf)
         gains = gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        features = first_best_column(gains, rounding_error(scores, gains.max(axis=1)))
+        merits, bars = gains, np.zeros_like(gains)
+        if self.chance:
+            # The columns that beat chance compete by their plain gain, as in the textbook.
+            bars = self.chance.multiway_gains(level)
+            merits = np.where(gains > bars, gains, gains - bars)
+        features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
         return [
-            self._propose(level, node, feature, gain) if gain > -np.inf else None
+            self._propose(level, node, feature, gain, bars[node, feature])
+            if gain > -np.inf
+            else None
             for node, feature in enumerate(features.tolist())
             for gain in [float(gains[node, feature])]
         ]
 
-    def _propose(self, level: Histograms, node: int, feature: int, gain: float) -> Proposal:
+    def _propose(
+        self, level: Histograms, node: int, feature: int, gain: float, bar: float
+    ) -> Proposal:
         bins, entries = self.bins[feature], level.segment(node, feature)
         codes = value_branches(bins, level.codes[entries], missing_has_branch=True)
         sums = sums_by_branch(level, entries, codes, bins.size)
@@ -73,4 +84,4 @@ class MultiwaySearch:
         largest = int(rows.argmax())
         slots = tuple(branch_of.get(code, largest) for code in range(bins.size))
         children = [Node(totals[:, i], float(rows[i])) for i in range(len(codes))]
-        return Proposal(Split(feature, None, slots, len(codes)), gain, children)
+        return Proposal(Split(feature, None, slots, len(codes)), gain, children, bar)

@@ -14,6 +14,8 @@ class Node:
     rows: float
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)
+    chance: float = 0.0
+    """That of the proposal that split it."""
 
     def make_leaf(self) -> None:
         self.split, self.children = None, []
@@ -47,6 +49,8 @@ class Proposal:
     gain: float
     """The fall in impurity, times the node's weight."""
     children: list[Node]
+    chance: float = 0.0
+    """The gain that the split must exceed to be more than noise."""
 
 
 def recount(

@@ -1,0 +1,119 @@
+"""How many rows choose a tree's splits: as many as can still change its quality."""
+
+import math
+
+import numpy as np
+
+from sqlminer.counting.kernel import Kernel
+from sqlminer.counting.statistics import Floats, Statistics, statistics_for
+from sqlminer.data.budget import FIRST_SAMPLE_ROWS, rows_needed
+from sqlminer.data.dataset import Dataset
+from sqlminer.data.profile import Profile
+from sqlminer.data.sampling import Sample, stratified
+from sqlminer.data.staging import stage
+from sqlminer.engines.workspace import Workspace
+from sqlminer.learners.options import BinOptions, TreeOptions
+from sqlminer.learners.tree_growth import Grown
+from sqlminer.learners.tree_plan import Recipe, leaf_cap
+from sqlminer.trees import criteria
+from sqlminer.trees.chance import chance_under
+
+_LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
+# Growing a tree again must bring this many times the rows, or it is not worth its time.
+_LEAST_GROWTH = 1.5
+_STEP = 1.1
+# The gain that noise adds to a chosen split, in units of what it adds to a fixed one.
+_NOISE_OF_A_CHOICE = 3
+# A rare bin's effect is large in standard deviations of one row, and clear in those of its mean.
+_LARGE_EFFECT, _CLEAR_EFFECT = 0.8, 5
+_LEAST_ROWS_OF_AN_EFFECT, _ROWS_TO_SHOW_AN_EFFECT = 5, 30
+
+
+def first_rows(data: Dataset, options: TreeOptions, recipe: Recipe) -> int:
+    """A guess from the tree's size, which spares most trees from being grown twice."""
+    if options.by is not None:
+        return data.rows  # a sample would leave a small group nothing to learn from
+    leaves = min(leaf_cap(options, recipe), 2 ** (options.max_depth or recipe.max_depth))
+    rows = FIRST_SAMPLE_ROWS * min(max(leaves // _LEAVES_PER_FIRST_SAMPLE, 1), _MOST_FIRST_SAMPLES)
+    return options.sample_rows(data.rows, data.rows if data.rows < 2 * rows else rows)
+
+
+def more_rows(
+    space: Workspace,
+    data: Dataset,
+    options: BinOptions,
+    recipe: Recipe,
+    profile: Profile,
+    grown: Grown,
+) -> int | None:
+    """The size of a larger sample, if the tree that was grown shows a need for one."""
+    rows = grown.plan.rows
+    if options.sample not in (None, "auto") or rows >= data.rows:
+        return None
+    needed = max(
+        _rows_for_splits(data, grown, recipe), _rows_for_rare_bins(space, data, profile, grown)
+    )
+    return min(needed, data.rows) if needed >= _LEAST_GROWTH * rows else None
+
+
+def _rows_for_splits(data: Dataset, grown: Grown, recipe: Recipe) -> int:
+    """Leaves get their figures from all rows, so a sample's noise costs only in the choice of splits."""
+    statistics, criterion, root = grown.kernel.statistics, recipe.criterion, grown.root
+    leaves = np.stack([leaf.totals for leaf in root.leaves()], axis=1)
+    at_root = float(criterion(root.totals))
+    if statistics.has_classes:
+        loss = float(criterion(np.diag(root.totals)).sum()) - at_root
+    else:
+        loss = float(statistics.squares(grown.top.node_sums)[0]) - at_root
+    removed = float(criterion(leaves).sum()) - at_root
+    left = loss - removed
+    if left <= 1e-9 * loss or loss <= 0:
+        return 0
+    at_random = float(chance_under(statistics, criterion).noise(grown.top.node_sums)[0])
+    noise = _NOISE_OF_A_CHOICE * leaves.shape[1] * at_random * left / loss
+    signal = max(removed - noise, noise)
+    # Most noise comes from the rare classes, and none of it goes once a class is sampled whole.
+    parts = 1 - np.array(data.class_shares) if statistics.has_classes else np.ones(1)
+    noise /= parts @ (1 / statistics.rates)
+    rows = grown.plan.rows
+    while rows < data.rows:
+        avoidable = noise * parts @ (1 / stratified(data.class_rows, rows).rates - 1)
+        if rows_needed(rows, avoidable, signal, left) <= rows:
+            break
+        rows = math.ceil(rows * _STEP)
+    return rows
+
+
+def _rows_for_rare_bins(space: Workspace, data: Dataset, profile: Profile, grown: Grown) -> int:
+    """Enough to hold some rows of each rare bin that has a large effect."""
+    if profile.rare is None:
+        return 0
+    statistics = statistics_for(data, Sample(np.ones(len(data.class_rows))))
+    features = [index for index, codes in enumerate(profile.rare.codes) if codes]
+    with space.nested() as inner:
+        bins = [profile.bins[index] for index in features]
+        staged = stage(inner, profile.rare.rows, bins, statistics.columns)
+        level = Kernel(inner, staged, statistics).count_roots()
+    parts = []
+    for place, index in enumerate(features):
+        own = level.segment(0, place)
+        parts.append(level.sums[:, own][:, np.isin(level.codes[own], profile.rare.codes[index])])
+    sums = np.concatenate(parts, axis=1)
+    rows = statistics.sampled_rows(sums)
+    effects = _squared_effects(statistics, statistics.totals(sums), grown)
+    is_large = (effects >= _LARGE_EFFECT**2) & (effects * rows >= _CLEAR_EFFECT**2)
+    large = rows[is_large & (rows >= _LEAST_ROWS_OF_AN_EFFECT)]
+    return math.ceil(data.rows * _ROWS_TO_SHOW_AN_EFFECT / large.min()) if len(large) else 0
+
+
+def _squared_effects(statistics: Statistics, totals: Floats, grown: Grown) -> Floats:
+    """How far each bin's outcome is from that of all rows, in variances of one row."""
+    overall = grown.root.totals
+    weight, outcomes = statistics.weight(overall), statistics.outcomes(totals)
+    if statistics.has_classes:
+        # Twice the log-likelihood ratio, which the square of a distance overstates for a rare class.
+        logs = np.log(np.maximum(outcomes, 1e-300) / np.maximum(overall / weight, 1e-300)[:, None])
+        return np.asarray(2 * (outcomes * logs).sum(axis=0))
+    squares = grown.kernel.statistics.squares(grown.top.node_sums)[0]
+    variance = max((squares - criteria.squared_error(overall)) / weight, 1e-300)
+    return np.asarray((outcomes[0] - overall[1] / weight) ** 2 / variance)
