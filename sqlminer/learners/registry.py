@@ -7,11 +7,11 @@ from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError, require_text, suggest
 from sqlminer.learners.adaboost import fit_adaboost
 from sqlminer.learners.auto import fit_auto
+from sqlminer.learners.boosting.gbdt import fit_gbdt
 from sqlminer.learners.c45 import c45_recipe
 from sqlminer.learners.cart import cart_recipe
 from sqlminer.learners.fitted import Fit, Learner
 from sqlminer.learners.forest import fit_bagging, fit_random_forest
-from sqlminer.learners.gbdt import fit_gbdt
 from sqlminer.learners.group_bayes import fit_group_bayes
 from sqlminer.learners.id3 import id3_recipe
 from sqlminer.learners.knn import fit_knn

@@ -108,7 +108,8 @@ def make_plan(
     if (spare >= np.minimum(_ROWS_TO_JUDGE, data.class_rows / 5)).all():
         return Plan(limits, prune, rows, sample, holds_apart=True)
     folds = min(10, rows) if rows <= _TEN_FOLD_ROWS else 5
-    return Plan(limits, prune, rows, sample, folds, _folds_to_run(data, sample, folds, trees))
+    run = folds if options.exact else _folds_to_run(data, sample, folds, trees)
+    return Plan(limits, prune, rows, sample, folds, run)
 
 
 def _folds_to_run(data: Dataset, sample: Sample, folds: int, trees: int) -> int:

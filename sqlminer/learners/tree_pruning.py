@@ -33,6 +33,8 @@ class Validation:
     trials: list[Trial]
     mean_square: float
     """Of the judging rows' numeric target: the part of their loss that no tree changes."""
+    rows: float = math.inf
+    """The judging rows, if they are so small a part that their luck must be allowed for."""
 
 
 class Judge:
@@ -104,8 +106,13 @@ def prune(
 
     chosen = None
     if method == "cost_complexity":
-        if alpha is None and validated is not None:
-            level = validated <= validated.min() + _ROUNDING * training[-1]
+        if alpha is None and validation and validated is not None:
+            best = validated.argmin()
+            # The standard error of each tree's lead over the best, from how far their fits differ.
+            errors = 2 * np.sqrt(
+                np.abs(training - training[best]) * training[best] / validation.rows
+            )
+            level = validated <= validated[best] + errors + _ROUNDING * training[-1]
             alpha = float(path[np.flatnonzero(level)[-1]])
         chosen = int(np.searchsorted(path, alpha or 0.0, "right")) - 1
         prune_at(root, alphas, path[chosen])

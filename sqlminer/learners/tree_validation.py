@@ -30,18 +30,22 @@ def validations_of(
 ) -> Sequence[Validation | None]:
     """One for each of the roots."""
     roots, run = grown.roots, grown.plan.folds_run
+    statistics, sums = grown.kernel.statistics, grown.level.node_sums
     if given:
         whole = _on_source(space, given, grown.root, grown.bins, data)
         return [replace(whole, trials=[Trial(root, whole.trials[0].judged)]) for root in roots]
     if run:
         judged = {node: held.totals for node, held in grown.count_held_out(space).items()}
         trials = [Trial(root, judged) for root in grown.fold_roots]
-        return [
-            Validation(trials[number * run : (number + 1) * run], counted[root].mean_square())
-            for number, root in enumerate(roots)
-        ]
+        validations = []
+        for number, root in enumerate(roots):
+            own = Validation(trials[number * run : (number + 1) * run], counted[root].mean_square())
+            if run < grown.plan.folds:
+                rows = statistics.sampled_rows(sums[:, number]) * run / grown.plan.folds
+                own = replace(own, rows=float(rows))
+            validations.append(own)
+        return validations
     if grown.plan.holds_apart:
-        statistics, sums = grown.kernel.statistics, grown.level.node_sums
         return [
             _on_rows_apart(statistics, root, sums[:, [number]], counted, data.target)
             for number, root in enumerate(roots)

@@ -28,32 +28,44 @@ _BY_SIGN = 2 / math.pi
 class Chance:
     noise: Callable[[Integers], Floats]
     """From a node's sums, the expected gain of one split that has nothing to do with the target."""
+    rows: Callable[[Integers], Integers]
+    """From a node's sums, its rows. With about one in each category, a subset can fit any noise."""
     of_each_side: bool = False
     """Also charge each side its own noise, which is all the gain of cutting off an outlier."""
     margin: float = _MARGIN
-    rows: Callable[[Integers], Integers] | None = None
-    """From a node's sums, its rows. With about one in each category, a subset can fit any noise."""
 
     def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
         """By node and feature."""
         bins = level.lengths.reshape(level.nodes, level.features)
-        sparsity = bins / self.rows(level.node_sums)[:, None] if self.rows else 0
+        sparsity = bins / self.rows(level.node_sums)[:, None]
         # In units of one fixed split's gain: the best cut of noise, and its split by sign.
         best_cut = 1 + 0.8 * np.log(bins)
         best_subset = (_BY_SIGN + (1 - _BY_SIGN) * sparsity) * (bins - 1)
         freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
         return np.asarray(self.margin * freedom * self.noise(level.node_sums)[:, None])
 
-    def discounts(self, level: Histograms, order: Segments) -> Floats:
-        """For each prefix of sorted categories, how much less than `gains` it shows by chance.
-
-        There are far fewer ways to set a few categories apart than to halve them all.
-        """
-        taken = np.arange(1, len(order.entries) + 1) - order.each(order.starts)
-        shares = taken / order.each(order.lengths)
-        ways = -criteria.entropy(np.stack([shares, 1 - shares]))
-        halving = self.gains(level, np.zeros(level.features, dtype=bool)).ravel()[order.ids]
-        return np.asarray(order.each(halving) * (1 - np.sqrt(np.maximum(ways, 0))))
+    def discounts(
+        self,
+        level: Histograms,
+        ordered: NDArray[np.bool_],
+        order: Segments,
+        left: Integers,
+        right: Integers,
+    ) -> Floats:
+        """For each prefix of `order`, how much less than `gains` it shows by chance."""
+        discounts = np.zeros(len(order.entries))
+        if self.of_each_side:
+            in_node = self.noise(level.node_sums)[order.ids // level.features]
+            discounts += order.each(in_node) - self.noise(left) - self.noise(right)
+        if not ordered[order.ids[0] % level.features]:
+            # There are far fewer ways to set a few categories apart than to halve them all. The
+            # square root allows for small categories, which have the wildest outcomes.
+            taken = np.arange(1, len(order.entries) + 1) - order.each(order.starts)
+            shares = taken / order.each(order.lengths)
+            bits = np.maximum(-criteria.entropy(np.stack([shares, 1 - shares])), 0)
+            halving = self.gains(level, ordered).ravel()[order.ids]
+            discounts += order.each(halving) * (1 - np.sqrt(bits))
+        return discounts
 
     def multiway_gains(self, level: Histograms) -> Floats:
         """By node and feature, when each value has a branch of its own."""
@@ -61,9 +73,14 @@ class Chance:
         return np.asarray(self.margin * (bins - 1) * self.noise(level.node_sums)[:, None])
 
 
+def best_cut_gain(bins: Integers) -> Floats:
+    """What the best cut of noise in so many ordered bins gains, in units of one fixed split's gain."""
+    return np.asarray(np.minimum(1 + 0.8 * np.log(bins), 1 + 2 / math.pi * (bins - 2)))
+
+
 def chance_under(statistics: Statistics, criterion: Criterion) -> Chance:
     noise = partial(_noise, statistics=statistics, criterion=criterion)
-    return Chance(noise, not statistics.has_classes, rows=statistics.sampled_rows)
+    return Chance(noise, statistics.sampled_rows, not statistics.has_classes)
 
 
 def _noise(sums: Integers, statistics: Statistics, criterion: Criterion) -> Floats:
