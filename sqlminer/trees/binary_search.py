@@ -41,6 +41,8 @@ class BestPrefixes:
     end: Integers
     left: Integers
     """The sums of that stretch."""
+    discounts: Floats
+    """How much less it would gain by chance than its column usually does."""
 
     def codes(self, level: Histograms, segment: int) -> tuple[Integers, Integers]:
         """The codes of the prefix, and of the rest."""
@@ -72,6 +74,7 @@ class BinarySearch:
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
         bars = self.chance.gains(level, self.ordered) if self.chance else np.zeros_like(gains)
+        bars = np.maximum(bars - best.discounts.reshape(gains.shape), 0)
         merits = gains - bars
         if self.random:
             # Drawn among the columns that can split, so that a node is never left with none.
@@ -104,7 +107,9 @@ class BinarySearch:
         node_totals = self.statistics.totals(level.node_sums)
         node_rows, node_scores = self.statistics.rows(level.node_sums), self.criterion(node_totals)
         blank = np.zeros((3 + len(level.sums), count), dtype=np.int64)
-        best = BestPrefixes(np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:])
+        best = BestPrefixes(
+            np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:], np.zeros(count)
+        )
         for order in self._orders(level):
             if not len(order.ids):
                 continue
@@ -113,9 +118,6 @@ class BinarySearch:
             right = order.each(level.node_sums[:, nodes]) - left
             scores = self.criterion(self.statistics.totals(left))
             scores += self.criterion(self.statistics.totals(right))
-            if isinstance(self.chance, Chance) and self.chance.of_each_side:
-                noise = self.chance.noise
-                scores -= noise(left) + noise(right) - order.each(noise(level.node_sums)[nodes])
             scores[order.starts + order.lengths - 1] = -np.inf
             if self.min_leaf_rows > 1:
                 rows = self.statistics.rows(left)
@@ -124,13 +126,16 @@ class BinarySearch:
             tolerance = rounding_error(
                 node_scores[nodes], np.maximum.reduceat(scores, order.starts)
             )
-            ends = order.first_best(scores, tolerance)
+            discounts = np.zeros(len(scores))
+            if isinstance(self.chance, Chance):
+                discounts = self.chance.discounts(level, self.ordered, order, left, right)
+            ends = order.first_best(scores + discounts, tolerance)
             gains = scores[ends] - node_scores[nodes]
-            better = gains > best.gains[order.ids] + tolerance
+            better = gains + discounts[ends] > (best.gains + best.discounts)[order.ids] + tolerance
             ids = order.ids[better]
             best.gains[ids], best.order[ids] = gains[better], len(best.orders)
             best.start[ids], best.end[ids] = order.starts[better], ends[better] + 1
-            best.left[:, ids] = left[:, ends[better]]
+            best.left[:, ids], best.discounts[ids] = left[:, ends[better]], discounts[ends[better]]
             best.orders.append(order)
         return best
 

@@ -64,7 +64,9 @@ class GrowingTree:
         limits, depth = self._limits, self._depths[node]
         if proposal is None or not self.is_open(node):
             return
-        if limits.min_gain and proposal.gain < limits.min_gain * self._statistics.weight(node.totals):
+        if limits.min_gain and proposal.gain < limits.min_gain * self._statistics.weight(
+            node.totals
+        ):
             return
         if depth < limits.levels_on_trust or proposal.gain > proposal.chance:
             self.proposals[node] = proposal
@@ -76,10 +78,13 @@ class GrowingTree:
         self._chosen = _best_first(self.root, self.proposals, self._limits.max_leaves)
         for node in self._chosen:
             node.split, node.children = self.proposals[node].split, self.proposals[node].children
+            node.chance = self.proposals[node].chance
 
     def is_open(self, node: Node) -> bool:
         """Whether a node is worth counting."""
-        return self._depths[node] < self.horizon and _may_split(node, self._statistics, self._limits)
+        return self._depths[node] < self.horizon and _may_split(
+            node, self._statistics, self._limits
+        )
 
     def resume(self) -> list[Node]:
         """Lifts the horizon, and gives the leaves that were waiting at it."""

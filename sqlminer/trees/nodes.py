@@ -14,6 +14,8 @@ class Node:
     rows: float
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)
+    chance: float = 0.0
+    """That of the proposal that split it."""
 
     def make_leaf(self) -> None:
         self.split, self.children = None, []
