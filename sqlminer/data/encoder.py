@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.calendar_parts import CYCLE_SECONDS, without_restating_parts
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoding import Encoding, OneHot, Scaled, category_code
 from sqlminer.data.features import Feature
@@ -15,17 +16,18 @@ from sqlminer.data.labelled import LARGEST_NUMBER, Labelled
 from sqlminer.data.profile import Binning, Profile, profile_features
 from sqlminer.data.sampling import Sample, stratified
 from sqlminer.data.units import significant
+from sqlminer.data.wild_values import OrdinaryRange, number_of, ordinary_ranges
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError
 from sqlminer.sql import expressions as sql
-from sqlminer.sql.arithmetic import flushed
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
-from sqlminer.sql.types import NUMBERS, kind_of, nan_as_null
+from sqlminer.sql.types import NUMBERS, kind_of
 from sqlminer.sql.unpivoting import unpivoted
 
 MAX_SLOTS = 20_000
 _CATEGORIES = 255
+_RANGES = 16  # enough to show where the middle of a number lies
 _MEASURED_CELLS, _LEAST_ROWS = 10_000_000, 5_000
 _SMALLEST_DEVIATION = 1e-140
 
@@ -66,25 +68,50 @@ def rows_to_encode(data: Dataset, usual: int) -> int:
     return min(usual, max(_MEASURED_CELLS // max(len(data.candidates), 1), _LEAST_ROWS))
 
 
-def fit_encoder(space: Workspace, data: Dataset, rows: int, categories: int | None) -> Encoder:
-    """Looks at about `rows` rows, and keeps at most `categories` values of a column."""
-    data = replace(data, candidates=[_as_encoded(feature) for feature in data.candidates])
+def fit_encoder(
+    space: Workspace, data: Dataset, rows: int, categories: int | None, *, is_linear: bool = False
+) -> Encoder:
+    """Looks at about `rows` rows, and keeps at most `categories` values of a column.
+
+    A linear model keeps every calendar part, as its only way to follow a curve of the date. It
+    also keeps a far value whose target is as far out, since that row lies on its line.
+    """
     sample = stratified(data.class_rows, rows)
     sampled = sample.take(space, data)
-    profile = profile_features(space, data, sampled, Binning(2, categories or _CATEGORIES))
+    features = [_as_encoded(feature) for feature in data.candidates]
+    if not is_linear:
+        features = without_restating_parts(space.engine, sampled, features)
+    data = replace(data, candidates=features)
+    profile = profile_features(space, data, sampled, Binning(_RANGES, categories or _CATEGORIES))
     slots = sum(each.size if isinstance(each, Categories) else 1 for each in profile.bins)
     if slots > MAX_SLOTS:
         raise DataError(
             f"The columns would be encoded as {slots:,} numbers, and the limit is {MAX_SLOTS:,}. "
             "Lower max_bins, exclude columns with many categories, or use a tree algorithm."
         )
-    terms = _measure(space, profile.bins, sampled, _row_weight(data, sample))
+    # A wild value that the sample misses would still reach the solver, so all rows are searched.
+    ordinary = ordinary_ranges(
+        space.engine,
+        data.training,
+        [each for each in profile.bins if isinstance(each, Ranges)],
+        unless_target_follows=is_linear and not data.target.classes,
+    )
+    notes = [
+        each.described(feature.column) + " There it counts as its lowest or highest ordinary value."
+        for feature, each in ordinary.items()
+    ]
+    profile = replace(profile, notes=profile.notes + notes)
+    terms = _measure(space, profile.bins, ordinary, sampled, _row_weight(data, sample))
     # What is constant in a sample still needs a scale.
     flat = [each for each, term in terms.items() if _is_constant(term)]
     if flat and not sample.is_whole:
-        terms |= _measure(space, flat, data.training, _row_weight(data, None))
+        terms |= _measure(space, flat, ordinary, data.training, _row_weight(data, None))
     encoding = Encoding(
-        tuple(term for term in terms.values() if isinstance(term, Scaled)),
+        tuple(
+            _with_reach(term, ordinary.get(term.feature), data.rows)
+            for term in terms.values()
+            if isinstance(term, Scaled)
+        ),
         tuple(term for term in terms.values() if isinstance(term, OneHot)),
     )
     return Encoder(data, encoding, profile, sample, sampled)
@@ -96,7 +123,7 @@ def _row_weight(data: Dataset, sample: Sample | None) -> Expr:
 
 def _as_encoded(feature: Feature) -> Feature:
     """A time is a number of seconds, and its month, weekday and hour are categories."""
-    if feature.part in ("month", "isodow", "hour"):
+    if feature.part in CYCLE_SECONDS:
         return msgspec.structs.replace(feature, ordered=False)
     if feature.ordered and kind_of(feature.type) not in NUMBERS:
         return msgspec.structs.replace(feature, part="epoch")
@@ -108,7 +135,11 @@ def _is_constant(term: Scaled | OneHot) -> bool:
 
 
 def _measure(
-    space: Workspace, bins: list[Bins], rows: Labelled, weight: Expr
+    space: Workspace,
+    bins: list[Bins],
+    ordinary: dict[Feature, OrdinaryRange],
+    rows: Labelled,
+    weight: Expr,
 ) -> dict[Bins, Scaled | OneHot]:
     if not bins:
         return {}
@@ -116,11 +147,15 @@ def _measure(
     centres = [each.centre if isinstance(each, Ranges) else 0.0 for each in bins]
     slots, values = [], []
     for each, start in zip(bins, starts, strict=False):
-        value = each.feature.value(rows.inputs[each.feature.column])
         if isinstance(each, Ranges):
+            value = number_of(each.feature, rows)
+            if each.feature in ordinary:
+                is_wild = ordinary[each.feature].excludes(value)
+                value = sql.case([(is_wild, sql.double(math.inf))], value)
             slots.append(sql.number(start))
-            values.append(flushed(sql.cast(nan_as_null(value, each.feature.type), "DOUBLE")))
+            values.append(value)
         else:
+            value = each.feature.value(rows.inputs[each.feature.column])
             code = category_code(each.feature, each.values, value)
             slots.append(sql.plus(code, sql.number(start - 1)))
             values.append(sql.double(0))
@@ -159,6 +194,13 @@ def _scaled(
         return Scaled(feature, low, 1.0, low, low, missing_share)
     mean = round(centre + offsets / finite, 11 - math.floor(math.log10(deviation)))
     return Scaled(feature, mean, deviation, low, high, missing_share)
+
+
+def _with_reach(term: Scaled, ordinary: OrdinaryRange | None, rows: int) -> Scaled:
+    if ordinary is None:
+        return term
+    wild_share = ordinary.wild_rows / rows if ordinary.is_learnable else 0.0
+    return msgspec.structs.replace(term, reach=ordinary.reach, wild_share=wild_share)
 
 
 def _steady(value: float) -> float:

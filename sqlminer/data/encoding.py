@@ -1,7 +1,8 @@
 """The numeric encoding that linear models, networks and neighbours share.
 
-A row becomes a vector of slots: scaled numbers, flags for missing numbers, then one slot for each
-category. In SQL it stays narrow: one column for each number or flag, and a code for each category.
+A row becomes a vector of slots: scaled numbers, flags for missing and wild numbers, then one slot
+for each category. In SQL it stays narrow: one column for each number or flag, and a code for each
+category.
 """
 
 from collections.abc import Mapping
@@ -23,8 +24,8 @@ from sqlminer.sql.types import Kind, is_missing, kind_of, position_in, vanishing
 _REACH = 1e15
 
 
-class Scaled(Struct, frozen=True):
-    """A missing number counts as the mean, and an infinite one as the lowest or highest seen."""
+class Scaled(Struct, frozen=True, omit_defaults=True):
+    """A missing number counts as the mean, and an infinite or wild one as `low` or `high`."""
 
     feature: Feature
     mean: float
@@ -32,6 +33,10 @@ class Scaled(Struct, frozen=True):
     low: float
     high: float
     missing_share: float
+    reach: float | None = None
+    """The distance from the mean beyond which a value is wild, if training saw such values."""
+    wild_share: float = 0.0
+    """The share of the rows that are wild, if they are enough to have a flag."""
 
 
 class OneHot(Struct, frozen=True):
@@ -44,7 +49,7 @@ class OneHot(Struct, frozen=True):
 @dataclass(frozen=True)
 class Slot:
     feature: Feature
-    kind: Literal["number", "value", "other", "missing"]
+    kind: Literal["number", "value", "other", "missing", "wild"]
     mean: float
     variance: float
     """Zero for a slot that no training row used."""
@@ -67,9 +72,13 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
         return [term for term in self.numbers if term.missing_share > 0]
 
     @property
+    def flagged_wild(self) -> list[Scaled]:
+        return [term for term in self.numbers if term.wild_share > 0]
+
+    @property
     def dense(self) -> int:
         """How many slots have a column of their own."""
-        return len(self.numbers) + len(self.flagged)
+        return len(self.numbers) + len(self.flagged) + len(self.flagged_wild)
 
     @property
     def offsets(self) -> list[int]:
@@ -84,6 +93,7 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
     def slots(self) -> list[Slot]:
         slots = [Slot(t.feature, "number", 0.0, float(t.low < t.high)) for t in self.numbers]
         slots += [_indicator(t.feature, "missing", t.missing_share) for t in self.flagged]
+        slots += [_indicator(t.feature, "wild", t.wild_share) for t in self.flagged_wild]
         for term in self.categories:
             *shares, other, missing = term.shares
             for value, share in zip(term.values, shares, strict=True):
@@ -113,6 +123,7 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
         for term in self.flagged:
             missing = is_missing(read(term.feature), term.feature.type)
             dense.append(sql.case([(missing, sql.double(1))], sql.double(0)))
+        dense += [_wild_flag(term, read(term.feature)) for term in self.flagged_wild]
         codes = [category_code(t.feature, t.values, read(t.feature)) for t in self.categories]
         return dict(zip(self.names(prefix), dense + codes, strict=True))
 
@@ -145,12 +156,13 @@ class Encoding(Struct, frozen=True, omit_defaults=True):
         low, mean, high = (
             sql.double((each - centre) * (1 / scale)) for each in (term.low, term.mean, term.high)
         )
-        is_near = sql.at_most(sql.call("abs", offset), sql.double(_REACH * scale))
+        distance = _from_mean(term, value) if term.reach else offset
+        is_near = sql.at_most(sql.call("abs", distance), sql.double(term.reach or _REACH * scale))
         arms = [
             *(() if centre else vanishing(value, term.feature.type, scale)),
             (is_near, sql.times(offset, sql.double(1 / scale))),
             (is_missing(value, term.feature.type), mean),
-            (sql.greater(offset, sql.double(0)), high),
+            (sql.greater(distance, sql.double(0)), high),
         ]
         return sql.case(arms, low)
 
@@ -164,9 +176,19 @@ def category_code(feature: Feature, values: tuple[str, ...], value: Expr) -> Exp
     return sql.call("coalesce", position_in(values, feature.type, value), unlisted)
 
 
+def _from_mean(term: Scaled, value: Expr) -> Expr:
+    return sql.minus(sql.cast(value, "DOUBLE"), sql.double(term.mean))
+
+
+def _wild_flag(term: Scaled, value: Expr) -> Expr:
+    is_far = sql.greater(sql.call("abs", _from_mean(term, value)), sql.double(term.reach or 0))
+    arms = [(is_missing(value, term.feature.type), sql.double(0)), (is_far, sql.double(1))]
+    return sql.case(arms, sql.double(0))
+
+
 def _indicator(
     feature: Feature,
-    kind: Literal["value", "other", "missing"],
+    kind: Literal["value", "other", "missing", "wild"],
     share: float,
     value: str | None = None,
 ) -> Slot:

@@ -6,8 +6,8 @@ import numpy as np
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.encoder import Encoder
+from sqlminer.data.wild_values import OrdinaryRange, ordinary_targets
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.ensemble_parts import baseline_of
 from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
@@ -16,6 +16,9 @@ from sqlminer.models.predictor import Predictor
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
+
+MEASURED_ROWS = 50_000
+"""The most rows that training figures are measured on."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,31 @@ class Labels:
         return weights
 
 
-def standard_labels(space: Workspace, encoder: Encoder) -> Labels:
+def ordinary_labels(space: Workspace, encoder: Encoder) -> OrdinaryRange | None:
+    """The range of the target, if it is a number that has wild values."""
+    data = encoder.data
+    if data.target.classes:
+        return None
+    return ordinary_targets(space.engine, data.training, encoder.sampled)
+
+
+def standard_labels(
+    space: Workspace, encoder: Encoder, ordinary: OrdinaryRange | None = None
+) -> Labels:
+    """With `ordinary`, the labels are clipped to that range."""
     data = encoder.data
     if data.target.classes:
         return Labels(None)
     value, weight = sql.cast(sql.column("y"), "DOUBLE"), encoder.sample.row_weight(data)
-    offset = sql.minus(value, sql.double(data.units.centre))
+    centre = data.units.centre
+    if ordinary:
+        value, centre = ordinary.clipped(value), ordinary.low
+    offset = sql.minus(value, sql.double(centre))
     amounts = [weight, sql.times(weight, offset), sql.times(weight, sql.times(offset, offset))]
     total, first, second = space.engine.row(
         render("numeric/sums", keys=[], amounts=amounts, rows=encoder.sampled.query)
     )
-    mean = data.units.centre + first / total
+    mean = centre + first / total
     deviation = max(second / total - (first / total) ** 2, 0.0) ** 0.5 or 1.0
     standard = sql.over(sql.minus(value, sql.double(mean)), sql.double(deviation))
     return Labels(standard, mean, deviation)
@@ -61,7 +78,7 @@ def finish(
     encoder: Encoder,
     model: Predictor,
     notes: list[str],
-    measured_rows: int = SMALL_TABLE_ROWS,
+    measured_rows: int = MEASURED_ROWS,
 ) -> Fit:
     data = encoder.data
     measured = encoder.sample.thinned(data.class_rows, data.rows_to_measure(measured_rows))

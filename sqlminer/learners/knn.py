@@ -8,9 +8,15 @@ import numpy as np
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoder import Encoder, fit_encoder, rows_to_encode
 from sqlminer.data.units import significant
+from sqlminer.data.wild_values import OrdinaryRange
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError
-from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
+from sqlminer.learners.encoded_parts import (
+    finish,
+    ordinary_labels,
+    standard_labels,
+    starting_scores,
+)
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.linear_sums import LinearSums
 from sqlminer.learners.options import MAX_NEIGHBOURS, NeighbourOptions
@@ -39,7 +45,8 @@ def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
             "Give a smaller sample=, or use another algorithm."
         )
     encoder = fit_encoder(space, data, rows, options.max_bins)
-    importances = _importances(space, encoder)
+    ordinary = ordinary_labels(space, encoder)
+    importances = _importances(space, encoder, ordinary)
     encoding = msgspec.structs.replace(encoder.encoding, standardize=options.standardize)
     encoder = replace(encoder, encoding=encoding)
     model = Neighbours(
@@ -63,7 +70,7 @@ def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
             f"The reference rows are a sample of {model.size:,}. sample='all' keeps every row."
         )
     if options.k == "auto":
-        model = msgspec.structs.replace(model, k=_best_k(space, model))
+        model = msgspec.structs.replace(model, k=_best_k(space, model, ordinary))
         notes.append(f"k = {model.k} did best on rows that were left out of the search.")
     elif options.k > model.size:
         raise OptionError(f"k={options.k} is more than the {model.size:,} rows. Give a smaller k.")
@@ -84,11 +91,18 @@ def _snapshot(encoder: Encoder, model: Neighbours) -> Expr:
     )
 
 
-def _best_k(space: Workspace, model: Neighbours) -> int:
-    """By Brier score or squared error, from one search that leaves out each row's own group."""
+def _best_k(space: Workspace, model: Neighbours, ordinary: OrdinaryRange | None) -> int:
+    """By Brier score or squared error, from one search that leaves out each row's own group.
+
+    Labels are clipped to `ordinary`, or the error at one wild label would decide alone.
+    """
     space.engine.progress.step("Choosing k")
     if not model.features:
         return min(MAX_NEIGHBOURS, model.size)  # all rows are equally near
+    if ordinary:
+        label = sql.alias(ordinary.clipped(sql.column("label")), "label")
+        rows = render("select", columns=[sql.star(["label"]), label], table=model.reference)
+        model = msgspec.structs.replace(model, table=split_name(to_text(space.store(rows))))
     count = int(np.clip(_PROBE_COMPARISONS / model.comparisons, *_PROBES))
     names = [*model.encoding.names(), "label", "weight", "owner"]
     columns = [sql.alias(sql.column(name), "_" + name) for name in names]
@@ -118,14 +132,15 @@ def _best_k(space: Workspace, model: Neighbours) -> int:
     return int(min(ranked, default=(0.0, 1))[1])
 
 
-def _importances(space: Workspace, encoder: Encoder) -> dict[str, float]:
+def _importances(
+    space: Workspace, encoder: Encoder, ordinary: OrdinaryRange | None
+) -> dict[str, float]:
     """Neighbours weigh no column, so this is how much of the target each one explains in a line."""
     encoding, data = encoder.encoding, encoder.data
     explained = dict.fromkeys((feature.column for feature in encoding.features), 0.0)
     if len(data.target.classes) != 1:
-        rows = encoder.encoded(
-            encoder.sampled, encoder.sample, standard_labels(space, encoder).value
-        )
+        labels = standard_labels(space, encoder, ordinary)
+        rows = encoder.encoded(encoder.sampled, encoder.sample, labels.value)
         weights = np.zeros((output_count(data.target), encoding.width + 1))
         weights[:, -1] = starting_scores(data)
         slopes = LinearSums(space.engine, encoding, data.target, rows).slopes(weights)[1]

@@ -13,6 +13,7 @@ from sqlminer.data.encoder import fit_encoder, rows_to_encode
 from sqlminer.data.target import require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
+from sqlminer.learners.detrending import fit_detrending
 from sqlminer.learners.encoded_parts import finish, standard_labels, starting_scores
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.linear_problem import Curvature, LinearProblem, affordable_curvature
@@ -51,14 +52,15 @@ def fit_linear(space: Workspace, data: Dataset, options: LinearOptions) -> Fit:
 
 def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> Fit:
     wanted = options.sample_rows(data.rows, rows_to_encode(data, _SAMPLE_ROWS))
-    encoder = fit_encoder(space, data, wanted, options.max_bins)
+    encoder = fit_encoder(space, data, wanted, options.max_bins, is_linear=True)
     encoding, target, outputs = encoder.encoding, data.target, output_count(data.target)
     if (terms := len(encoding.names()) * outputs) > MAX_TERMS:
         raise OptionError(
             f"The model's SQL would have {terms:,} terms, and the limit is {MAX_TERMS:,}. "
             "Use fewer columns or classes."
         )
-    problem = LinearProblem(encoding, outputs, l2, options.standardize)
+    detrending = fit_detrending(space.engine, encoder)
+    problem = LinearProblem(encoding, detrending, outputs, l2, options.standardize)
     start = problem.start(starting_scores(data))
     if len(target.classes) == 1:
         model = Network(target, encoding, (as_layer(problem.layer(start)),))
@@ -119,13 +121,13 @@ def _fit(space: Workspace, data: Dataset, options: LinearOptions, l2: float) -> 
 def _tolerances(
     data: Dataset, options: LinearOptions, curvature: Curvature, work: float, weights: int
 ) -> tuple[float, float]:
-    """Of the first loss, and of the present one."""
+    """The gain left at which the solver stops, as shares of the first and of the present loss."""
     if options.tolerance:
         return options.tolerance, 0.0
     # Part of the curvature can understate by far what is left to gain on correlated columns.
     if curvature.shape in ("by output", "diagonal"):
         return _TOLERANCE, _LEAST_NOISE if work > _PARTIAL_WORK else 0.0
-    if data.is_small or (work <= _LARGE_WORK and curvature.shape == "whole"):
+    if work <= _LARGE_WORK:
         return _TOLERANCE, 0.0
     return _TOLERANCE, max(_LEAST_NOISE, _SHARE_OF_NOISE * weights / data.rows)
 

@@ -1,7 +1,8 @@
 """A linear model's penalised loss, in the form that Newton's method takes.
 
 Here every slot is centred, so the bias is the average row's score. Where columns are collinear, the
-smallest weights are then the answer: the effects of a column's categories add up to zero.
+smallest weights are then the answer: the effects of a column's categories add up to zero. Calendar
+parts are also detrended, so that a date keeps the whole of its trend.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.encoding import Encoding
 from sqlminer.engines.engine import Engine
+from sqlminer.learners.detrending import Detrending
 from sqlminer.learners.linear_sums import LinearSums, sums_by_lists
 from sqlminer.learners.newton import Solver
 from sqlminer.models.coefficients import own_units
@@ -60,10 +62,13 @@ def affordable_curvature(
 class LinearProblem:
     """Its weights are those of the slots that training rows use, and the bias."""
 
-    def __init__(self, encoding: Encoding, outputs: int, l2: float, standardize: bool) -> None:
+    def __init__(
+        self, encoding: Encoding, detrending: Detrending, outputs: int, l2: float, standardize: bool
+    ) -> None:
         self._encoding, self.outputs = encoding, outputs
         self._used = np.flatnonzero(np.append(encoding.variances, 1))
         self._means = np.append(encoding.means, 0)[self._used]
+        self._detrending = detrending.of_slots(self._used)
         factors = np.ones(encoding.width + 1) if standardize else own_units(encoding)[0]
         self._penalties = np.append(l2 * factors[:-1] ** 2, 0)[self._used]
 
@@ -93,7 +98,7 @@ class LinearProblem:
     def layer(self, weights: Floats) -> Floats:
         """The weights of every slot as it is in SQL, not centred."""
         layer = np.zeros((len(weights), self._encoding.width + 1))
-        layer[:, self._used] = weights
+        layer[:, self._used] = self._detrending.plain_weights(weights)
         layer[:, -1] -= weights @ self._means
         return layer
 
@@ -134,12 +139,13 @@ class LinearProblem:
         factors, shares = own_units(self._encoding)
         inverse = self._inverse(hessian, self.outputs, 0.0)
         covariance, size = inverse @ hessian @ inverse, len(self._used)
-        intercept = shares[self._used] - self._means
+        intercept, to_plain = shares[self._used] - self._means, self._detrending.plain_weights
         variances = np.full((self.outputs, self._encoding.width + 1), np.nan)
         for output in range(self.outputs):
             own = slice(output * size, (output + 1) * size)
-            variances[output, self._used] = np.diag(covariance)[own]
-            variances[output, -1] = intercept @ covariance[own, own] @ intercept
+            plain = to_plain(to_plain(covariance[own, own]).T)
+            variances[output, self._used] = np.diag(plain)
+            variances[output, -1] = intercept @ plain @ intercept
         errors = np.sqrt(np.where(variances > 0, variances, np.nan)) * factors
         return errors, round(float(np.vdot(inverse, hessian)))
 
@@ -148,7 +154,7 @@ class LinearProblem:
         return self._centred(self._centred(blocks).swapaxes(1, 2))
 
     def _centred(self, sums: Floats) -> Floats:
-        return np.asarray(sums - sums[..., -1:] * self._means)
+        return self._detrending.residual_sums(sums - sums[..., -1:] * self._means)
 
     def _inverse(self, hessian: Floats, outputs: int, damping: float) -> Floats:
         """`damping` is in shares of all the rows. It stands in for those that a sample missed."""

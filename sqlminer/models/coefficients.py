@@ -14,7 +14,7 @@ class Coefficient(NamedTuple):
     """The class whose score it adds to."""
     feature: str | None
     term: str
-    """One of intercept, number, value, other and missing."""
+    """One of intercept, number, value, other, missing and wild."""
     value: str | None
     coefficient: float
     standard_error: float | None

@@ -57,7 +57,7 @@ def _terms(encoding: Encoding, unit: Sequence[float], prefix: str) -> list[tuple
         sql.look_up(map(float, unit[start:end]), "DOUBLE", code)
         for code, start, end in zip(codes, offsets, offsets[1:], strict=False)
     ]
-    features = [t.feature for t in (*encoding.numbers, *encoding.flagged)]
+    features = [t.feature for t in (*encoding.numbers, *encoding.flagged, *encoding.flagged_wild)]
     features += [term.feature for term in encoding.categories]
     products = _products(dense, unit) + looked_up
     return [(feature.column, term) for feature, term in zip(features, products, strict=True)]

@@ -45,5 +45,10 @@ def leaderboard_records(trained: Trained) -> list[dict[str, object]]:
 
 
 def _term(row: Coefficient) -> str:
-    ending = {"value": f" = {row.value!r}", "other": " is another value", "missing": " is missing"}
+    ending = {
+        "value": f" = {row.value!r}",
+        "other": " is another value",
+        "missing": " is missing",
+        "wild": " is wild",
+    }
     return "intercept" if row.feature is None else row.feature + ending.get(row.term, "")

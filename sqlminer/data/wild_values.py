@@ -1,0 +1,164 @@
+"""Finds wild values, such as an age of 999999999, so that they set no mean, deviation or slope.
+
+A value is wild if it is one of very few, and the gap to the others is many times their whole
+range. A long tail has no such gap, and the values of a rare flag have no range to compare with.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlminer.data.bins import Ranges
+from sqlminer.data.features import Feature
+from sqlminer.data.labelled import LARGEST_NUMBER, Labelled
+from sqlminer.engines.engine import Engine
+from sqlminer.sql import expressions as sql
+from sqlminer.sql.arithmetic import flushed
+from sqlminer.sql.expressions import Expr
+from sqlminer.sql.templates import render
+from sqlminer.sql.types import nan_as_null
+from sqlminer.sql.unpivoting import unpivoted
+
+_GAP = 10  # in ranges of the ordinary values
+_MOST_WILD_SHARE = 0.02  # at each end
+_MIN_VARIED_ROWS = 5
+_MIN_ROWS_TO_LEARN = 5
+
+
+@dataclass(frozen=True)
+class OrdinaryRange:
+    """The lowest and the highest value that is not wild."""
+
+    low: float
+    high: float
+    wild_rows: int
+
+    @property
+    def reach(self) -> float:
+        """Every wild value is further than this from every ordinary one."""
+        return _GAP * (self.high - self.low)
+
+    @property
+    def is_learnable(self) -> bool:
+        """Whether the wild rows are enough to have a pattern of their own."""
+        return self.wild_rows >= _MIN_ROWS_TO_LEARN
+
+    def excludes(self, value: Expr) -> Expr:
+        offset = sql.minus(value, sql.double(self.low))
+        return sql.greater(sql.call("abs", offset), sql.double(self.reach))
+
+    def clipped(self, value: Expr) -> Expr:
+        raised = sql.call("greatest", value, sql.double(self.low))
+        return sql.call("least", raised, sql.double(self.high))
+
+    def described(self, name: str) -> str:
+        return f"{name} is far beyond its other values in {self.wild_rows:,} of the rows."
+
+
+class _Bucket(NamedTuple):
+    """The values on one side of a centre whose distances from it are within a factor of e."""
+
+    low: float
+    high: float
+    rows: int
+    lowest_target: float
+    highest_target: float
+
+
+def number_of(feature: Feature, rows: Labelled) -> Expr:
+    """A feature as a double, with NULL for NaN."""
+    value = feature.value(rows.inputs[feature.column])
+    return flushed(sql.cast(nan_as_null(value, feature.type), "DOUBLE"))
+
+
+def ordinary_ranges(
+    engine: Engine, rows: Labelled, numbers: Sequence[Ranges], *, unless_target_follows: bool
+) -> dict[Feature, OrdinaryRange]:
+    """Of the features that have wild values. Most tables cost one plain scan.
+
+    With `unless_target_follows`, a far value is ordinary if its row's target is far out too.
+    """
+    if not numbers:
+        return {}
+    offsets = [sql.minus(number_of(b.feature, rows), sql.double(b.centre)) for b in numbers]
+    furthest = engine.row(render("numeric/furthest", rows=rows.query, offsets=offsets))
+    suspects = [
+        bins
+        for bins, distance in zip(numbers, furthest, strict=True)
+        if (distance or 0) > _GAP * _inner_width(bins)
+    ]
+    if not suspects:
+        return {}
+    values = [(number_of(bins.feature, rows), bins.centre) for bins in suspects]
+    target = sql.cast(sql.column("y"), "DOUBLE") if unless_target_follows else sql.double(0)
+    found = map(_ordinary_range, _buckets(engine, rows, values, target))
+    return {bins.feature: each for bins, each in zip(suspects, found, strict=True) if each}
+
+
+def ordinary_targets(engine: Engine, rows: Labelled, sampled: Labelled) -> OrdinaryRange | None:
+    """The range of a numeric target, if it has wild values. `sampled` is a part of `rows`.
+
+    Large outcomes that recur are what a model is for, so those are not wild.
+    """
+    value = sql.cast(sql.column("y"), "DOUBLE")
+    (centre,) = engine.row(render("numeric/median", rows=sampled.query, value=value))
+    (buckets,) = _buckets(engine, rows, [(value, centre)], sql.double(0))
+    found = _ordinary_range(buckets)
+    return None if found and found.is_learnable else found
+
+
+def _inner_width(bins: Ranges) -> float:
+    """The narrower of the two middle quarters of the bins, which the ordinary range exceeds."""
+    count = len(bins.lows)
+    quartiles = float(bins.lows[count // 4]), float(bins.lows[3 * count // 4])
+    return min(LARGEST_NUMBER, *(abs(quartile - bins.centre) for quartile in quartiles))
+
+
+def _buckets(
+    engine: Engine, rows: Labelled, values: list[tuple[Expr, float]], target: Expr
+) -> list[list[_Bucket]]:
+    """For each value and its centre, the buckets in ascending order."""
+    lists = {
+        "slot": [sql.number(slot) for slot in range(len(values))],
+        "amount": [value for value, _ in values],
+        "centre": [sql.double(centre) for _, centre in values],
+    }
+    entries = unpivoted(rows.query, [sql.alias(target, "target")], lists)
+    by_slot = defaultdict(list)
+    query = render("numeric/buckets", entries=entries, largest=LARGEST_NUMBER)
+    for slot, *figures in engine.rows(query):
+        by_slot[slot].append(_Bucket(*figures))
+    return [sorted(by_slot[slot]) for slot in range(len(values))]
+
+
+def _ordinary_range(buckets: list[_Bucket]) -> OrdinaryRange | None:
+    """Starts from all but the outermost rows, and grows until a gap stops it at each end."""
+    rows = np.array([bucket.rows for bucket in buckets], dtype=np.int64)
+    # In a column that is mostly one value, only the other rows show what is ordinary.
+    varied = rows.sum() - rows.max(initial=0)
+    if varied < _MIN_VARIED_ROWS:
+        return None
+    most = max(1.0, _MOST_WILD_SHARE * varied)
+    start = int((rows.cumsum() <= most).sum())
+    stop = len(rows) - int((rows[::-1].cumsum() <= most).sum())
+    while True:
+        ordinary = buckets[start:stop]
+        found = OrdinaryRange(
+            ordinary[0].low, ordinary[-1].high, int(rows.sum() - rows[start:stop].sum())
+        )
+        if start > 0 and _belongs(buckets[start - 1], found, ordinary):
+            start -= 1
+        elif stop < len(rows) and _belongs(buckets[stop], found, ordinary):
+            stop += 1
+        else:
+            return found if found.wild_rows else None
+
+
+def _belongs(bucket: _Bucket, found: OrdinaryRange, ordinary: list[_Bucket]) -> bool:
+    low = min(each.lowest_target for each in ordinary)
+    high = max(each.highest_target for each in ordinary)
+    target_follows = max(low - bucket.lowest_target, bucket.highest_target - high) > high - low
+    return target_follows or max(found.low - bucket.high, bucket.low - found.high) <= found.reach
