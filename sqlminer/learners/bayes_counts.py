@@ -13,6 +13,7 @@ from sqlminer.data.features import Feature
 from sqlminer.data.labelled import LARGEST_NUMBER
 from sqlminer.data.sampling import Sample
 from sqlminer.data.staging import stage
+from sqlminer.data.wild_values import OrdinaryRange
 from sqlminer.engines.workspace import Workspace
 from sqlminer.models.words import add_words
 from sqlminer.segmentation.model import WordModel
@@ -60,12 +61,24 @@ def count_bins(space: Workspace, data: Dataset, bins: list[Bins], folds: int) ->
         yield FoldSums((len(own), each.size), entry_folds[mine], places, own[labels, entries][mine])
 
 
-def count_moments(space: Workspace, data: Dataset, numbers: list[Ranges], folds: int) -> FoldSums:
-    """By class: its weight, then each number's known weight, sum and sum of squares."""
+def count_moments(
+    space: Workspace,
+    data: Dataset,
+    numbers: list[Ranges],
+    ordinary: dict[Feature, OrdinaryRange],
+    folds: int,
+) -> FoldSums:
+    """By class: its weight, then each number's known weight, sum and sum of squares.
+
+    Values that are infinite, or outside a number's `ordinary` range, count as unknown.
+    """
 
     def deviation(bins: Ranges, guarded: bool) -> Expr:
         value = data.training.inputs[bins.feature.column]
         distance = flushed(sql.minus(sql.cast(value, "DOUBLE"), sql.double(bins.centre)))
+        if bins.feature in ordinary:
+            is_wild = ordinary[bins.feature].excludes(sql.cast(value, "DOUBLE"))
+            return sql.case([(is_wild, sql.null())], distance)
         if not guarded or not may_be_nan(bins.feature.type):
             return distance
         return sql.case(

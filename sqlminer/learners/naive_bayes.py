@@ -7,15 +7,18 @@ import numpy as np
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.bins import Bins, Categories, Ranges
+from sqlminer.data.calendar_parts import without_restating_parts
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.draws import SMALL_TABLE_ROWS
 from sqlminer.data.features import Feature
 from sqlminer.data.profile import profile_features
 from sqlminer.data.sampling import stratified
 from sqlminer.data.target import refit_target, require_classes
+from sqlminer.data.wild_values import ordinary_ranges
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.bayes_counts import FoldSums, count_bins, count_moments, count_words
+from sqlminer.learners.bayes_densities import fit_normal, normal_fits
+from sqlminer.learners.encoded_parts import MEASURED_ROWS
 from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.options import BayesOptions
 from sqlminer.learners.tree_plan import binning_for
@@ -26,10 +29,7 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.types import NUMBERS, Kind, kind_of
 
 _RANGES = 16
-_ALL_ROWS_UP_TO = 3_000_000
-_SAMPLE_ROWS = 500_000
-# A class's variance is at least this share of the overall one, so a constant has a density.
-_LEAST_VARIANCE = 1e-9
+_SAMPLE_ROWS = 3_000_000
 
 
 def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
@@ -73,21 +73,36 @@ class BayesCounts:
             plain = replace(plain, class_rows=np.array([data.rows]))
         self.pool = stratified(plain.class_rows, _rows_to_count(data, options))
         counted = self.pool.take(space, plain)
-        self.sample = self.pool.thinned(plain.class_rows, data.rows_to_measure(SMALL_TABLE_ROWS))
+        self.sample = self.pool.thinned(plain.class_rows, data.rows_to_measure(MEASURED_ROWS))
         self.sampled = self.sample.take(space, plain, counted)
         data = data.with_training(counted)
-        self.profile = profile_features(
-            space, plain, self.sampled, binning_for(data, options, _RANGES)
+        features = without_restating_parts(space.engine, self.sampled, plain.candidates)
+        profile = profile_features(
+            space,
+            replace(plain, candidates=features),
+            self.sampled,
+            binning_for(data, options, _RANGES),
         )
 
         space.engine.progress.step("Counting")
         self._numbers = [
-            b for b in self.profile.bins if isinstance(b, Ranges) and _is_normal(b, options)
+            b for b in profile.bins if isinstance(b, Ranges) and _may_be_normal(b, options)
         ]
-        self._moments = count_moments(space, data, self._numbers, folds)
-        normal = {each.feature for each in self._numbers}
-        tabled = [each for each in self.profile.bins if each.feature not in normal]
-        self._tables = list(zip(tabled, count_bins(space, data, tabled, folds), strict=True))
+        # With exact, every distinct value would be a bin, and too few rows would share one.
+        always_normal = self._numbers if options.numbers == "gaussian" or options.exact else []
+        # Where there is a choice, a wild value spoils the density, and so the bins are chosen.
+        ordinary = ordinary_ranges(
+            space.engine, counted, always_normal, unless_target_follows=False
+        )
+        notes = [
+            each.described(feature.column) + " Its densities are estimated without them."
+            for feature, each in ordinary.items()
+        ]
+        self.profile = replace(profile, notes=profile.notes + notes)
+        self._moments = count_moments(space, data, self._numbers, ordinary, folds)
+        untabled = {each.feature for each in always_normal}
+        tabled = [each for each in profile.bins if each.feature not in untabled]
+        self._tables = dict(zip(tabled, count_bins(space, data, tabled, folds), strict=True))
         self._words = [
             (text, *count_words(space, data, text, options.segmenter, options.max_words, folds))
             for text in texts
@@ -100,15 +115,19 @@ class BayesCounts:
         """Of the rows in these folds, or of all."""
         moments = self._totals(self._moments, folds)
         present = moments[:, 0] > 0
-        terms: list[Frequencies | Normal | None] = [
-            _frequencies(bins, self._totals(sums, folds)[present]) for bins, sums in self._tables
-        ]
+        tables = {bins: self._totals(sums, folds)[present] for bins, sums in self._tables.items()}
+        terms: list[Frequencies | Normal | None] = []
         for index, bins in enumerate(self._numbers):
-            terms.append(
-                _normal(
-                    bins.feature, bins.centre, *moments[present, 3 * index + 1 : 3 * index + 4].T
-                )
-            )
+            own = moments[present, 3 * index + 1 : 3 * index + 4].T
+            normal = fit_normal(bins.feature, bins.centre, *own)
+            if (
+                normal is None
+                or bins not in tables
+                or normal_fits(normal, bins, tables[bins][:, 1:], self._options.smoothing)
+            ):
+                terms.append(normal)
+                tables.pop(bins, None)
+        terms += [_frequencies(bins, by_code) for bins, by_code in tables.items()]
         for text, vocabulary, sums in self._words:
             values, counts = _seen(vocabulary, self._totals(sums, folds)[present])
             terms.append(Frequencies(text, counts, values, of_words=True))
@@ -123,9 +142,8 @@ class BayesCounts:
 
 
 def _rows_to_count(data: Dataset, options: BayesOptions) -> int:
-    """Frequencies and means settle long before millions of rows. Rare words do not."""
-    counts_all = options.text or data.rows <= _ALL_ROWS_UP_TO
-    return options.sample_rows(data.rows, data.rows if counts_all else _SAMPLE_ROWS)
+    """Frequencies and means have settled by a few million rows. Rare words have not."""
+    return options.sample_rows(data.rows, data.rows if options.text else _SAMPLE_ROWS)
 
 
 def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:
@@ -138,9 +156,9 @@ def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:
     return texts
 
 
-def _is_normal(bins: Ranges, options: BayesOptions) -> bool:
+def _may_be_normal(bins: Ranges, options: BayesOptions) -> bool:
     """Dates and their parts are always binned: a bell curve over months means nothing."""
-    return options.numbers == "gaussian" and kind_of(bins.feature.column_type) in NUMBERS
+    return options.numbers != "binned" and kind_of(bins.feature.column_type) in NUMBERS
 
 
 def _frequencies(bins: Bins, by_code: Floats) -> Frequencies:
@@ -155,24 +173,3 @@ def _seen(values: list[str], counts: Floats) -> tuple[tuple[str, ...], Counts]:
     """Without the values that only the held-out fold has."""
     seen = np.flatnonzero(counts.any(axis=0))
     return tuple(values[i] for i in seen), tuple(map(tuple, counts[:, seen].tolist()))
-
-
-def _normal(
-    feature: Feature, centre: float, known: Floats, sums: Floats, squares: Floats
-) -> Normal | None:
-    """Sample variances. A class with too few values to have one takes the overall figures."""
-    if known.sum() <= 1:
-        return None
-    mean = sums.sum() / known.sum()
-    variance = (squares.sum() - mean * sums.sum()) / (known.sum() - 1)
-    if variance <= 1e-14 * squares.sum() / known.sum() or variance < 1e-280:
-        return None
-    means = np.divide(sums, known, out=np.full(len(known), mean), where=known > 0)
-    scatter = squares - means * sums
-    variances = np.divide(
-        scatter, known - 1, out=np.full(len(known), variance), where=known > 1.001
-    )
-    deviations = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variance))
-    return Normal(
-        feature, tuple((means + centre).tolist()), tuple(deviations.tolist()), float(variance**0.5)
-    )

@@ -51,7 +51,7 @@ class BinOptions(SampledOptions, frozen=True, kw_only=True, omit_defaults=True):
 
 class BayesOptions(BinOptions, frozen=True, kw_only=True, omit_defaults=True):
     smoothing: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
-    numbers: Literal["gaussian", "binned"] = "gaussian"
+    numbers: Literal["auto", "gaussian", "binned"] = "auto"
     text: tuple[str, ...] = ()
     max_words: Annotated[int, Meta(ge=1, le=200_000)] = 20_000
     segmenter: WordModel | None = None
@@ -147,9 +147,12 @@ class LinearOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=Tru
 
 
 class NetworkOptions(EncodedOptions, frozen=True, kw_only=True, omit_defaults=True):
-    hidden: Annotated[
-        tuple[Annotated[int, Meta(ge=1, le=MAX_UNITS)], ...], Meta(min_length=1, max_length=8)
-    ] = (32,)
+    hidden: (
+        Annotated[
+            tuple[Annotated[int, Meta(ge=1, le=MAX_UNITS)], ...], Meta(min_length=1, max_length=8)
+        ]
+        | None
+    ) = None
     epochs: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     batch_rows: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     learning_rate: Portion | None = None

@@ -71,7 +71,8 @@ def group_bayes_scoring(
         [_by_group([_log_prior(member, label) for member in members], group)]
         for label in target.classes
     ]
-    for index, term in enumerate(model.overall.terms):
+    terms = _coded_terms(model)
+    for index, term in enumerate(terms):
         name, value = prefix + "x" + str(index), term.feature.value(inputs[term.feature.column])
         coded[name] = bounded(term, value) if isinstance(term, Normal) else code_of(term, value)
         own = [next((t for t in m.terms if t.feature == term.feature), None) for m in members]
@@ -91,12 +92,23 @@ def group_bayes_scoring(
     scoring = from_log_scores({"coded": coded}, target, list(map(sql.total, evidence)), prefix)
     if not explain:
         return scoring
-    features = model.overall.features
+    features = [term.feature for term in terms]
     return explained(scoring, target, lambda chosen: parts_of(features, evidence, chosen), prefix)
 
 
 Owners = Sequence[tuple[Frequencies | Normal | None, int]]
 """For each group, its own term if it has one, and the class's place in that."""
+
+
+def _coded_terms(model: GroupBayes) -> list[Frequencies | Normal]:
+    """A number is coded twice if it has a density in some groups and bins in others."""
+    terms = {(term.feature, type(term)): term for term in model.overall.terms}
+    features = set(model.overall.features)
+    for member in model.members:
+        for term in member.terms:
+            if term.feature in features:
+                terms.setdefault((term.feature, type(term)), term)
+    return list(terms.values())
 
 
 def _by_group(values: Sequence[float], group: Expr) -> Expr:

@@ -60,6 +60,22 @@ def test_linear_models_have_duckdbs_coefficients(site, shop, options):
     assert_close(ours.training.to_dict(), theirs.training.to_dict(), 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [("logistic_regression", {}), ("naive_bayes", {}), ("naive_bayes", {"numbers": "gaussian"})],
+    ids=["logistic", "bayes", "gaussian"],
+)
+def test_wild_values_and_calendar_parts_are_treated_as_in_duckdb(site, algorithm, options):
+    table = site.load("""
+        SELECT CASE WHEN i < 6 THEN 1e9 WHEN i = 6 THEN 'nan'::DOUBLE ELSE i % 61 END AS x,
+            CASE WHEN i = 9 THEN -999999 ELSE i % 7 END::INT AS n,
+            DATE '2024-01-01' + (i % 200)::INT AS day, i % 61 + i % 13 > 36 AS y
+        FROM range(900) AS r(i)""")
+    ours, theirs = on_both(site, table, target="y", algorithm=algorithm, **options)
+    assert_close(learned(ours), learned(theirs), 1e-6)
+    assert ours.training.accuracy > 0.9
+
+
 def test_cart_prunes_by_folds_and_measures_a_holdout(site, shop):
     model = site.wh.train(shop, **roles("y", holdout=0.25, max_depth=3))
     assert model.rows + model.holdout.rows == 600

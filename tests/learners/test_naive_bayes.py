@@ -97,6 +97,50 @@ def test_the_tables_are_printed_and_can_be_queried(retail, run):
         retail.train("customers", "churned", "naive_bayes", text="age")
 
 
+def shaped_rows(rows):
+    rng = np.random.default_rng(0)
+    y = rng.random(rows) < 0.3
+    bell, skewed = rng.normal(y, 1), rng.lognormal(y, 2)
+    counts = np.where(rng.random(rows) < 0.01, 98, rng.poisson(0.2 + y))
+    return pd.DataFrame({"bell": bell, "skewed": skewed, "counts": counts, "y": y})
+
+
+def with_densities(tables):
+    return set(tables.feature[tables.statistic == "mean"])
+
+
+@pytest.mark.parametrize("rows", [2_000, 60_000])
+def test_the_default_uses_a_density_only_where_it_fits(wh, rows):
+    frame = shaped_rows(rows)
+    default, gaussian, binned = (
+        wh.train(frame, "y", "naive_bayes", numbers=numbers)
+        for numbers in (None, "gaussian", "binned")
+    )
+    assert with_densities(default.tables()) == {"bell"}
+    assert with_densities(gaussian.tables()) == {"bell", "skewed", "counts"}
+    assert with_densities(binned.tables()) == set()
+    assert default.training.log_loss < binned.training.log_loss + 0.005
+    assert default.training.log_loss < gaussian.training.log_loss - 0.05
+
+
+@pytest.mark.parametrize(
+    ("numbers", "expected"),
+    [(None, {"bell"}), ("gaussian", {"bell", "skewed"}), ("binned", set())],
+)
+def test_each_group_chooses_its_own_densities_unless_told(wh, numbers, expected):
+    frame = shaped_rows(3_000).melt("y", ["bell", "skewed"], "g", "x")
+    wh.connection.from_df(frame).create("t")
+    wh.train("t", "y", "naive_bayes", by="g", numbers=numbers, name="m")
+    model = wh.model("m")
+    assert set(model.tables().query("statistic == 'mean'").group) == expected
+    assert_agrees(wh, model, "t")
+    assert len(model.explain("t")) == len(frame)
+    for group in expected:
+        rows = f"FROM t WHERE g = '{group}'"
+        alone = wh.train(rows, "y", "naive_bayes", numbers="gaussian")
+        pd.testing.assert_frame_equal(model.predict(rows), alone.predict(rows), atol=1e-9)
+
+
 def test_a_stored_segmenter_splits_text_without_spaces(wh, run):
     run("""CREATE TABLE mail AS FROM (VALUES ('免费 领取 大奖', true), ('明天 下午 开会', false),
         ('领取 免费 礼物', true), ('下午 一起 吃饭', false)) v(words, spam), range(3)""")
@@ -120,7 +164,10 @@ def test_a_stored_segmenter_splits_text_without_spaces(wh, run):
 def test_a_sample_estimates_the_same_tables_and_keeps_a_rare_class(wh):
     source = """SELECT hash(i) % 500 = 0 AS y, 'c' || (i % 3 + y::INT) AS c,
         i % 10 + 5 * y::INT AS x FROM range(200000) r(i)"""
-    sampled, whole = (wh.train(source, "y", "naive_bayes", sample=size) for size in (20_000, "all"))
+    sampled, whole = (
+        wh.train(source, "y", "naive_bayes", numbers="gaussian", sample=size)
+        for size in (20_000, "all")
+    )
     assert list(sampled.tables().estimate) == pytest.approx(
         list(whole.tables().estimate), rel=0.06, abs=0.001
     )
