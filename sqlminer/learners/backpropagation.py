@@ -27,11 +27,16 @@ def products_per_row(encoding: Encoding, layers: Sequence[Floats]) -> int:
     return first * len(layers[0]) + sum(layer.size for layer in layers[1:])
 
 
-def shuffled_rows(encoding: Encoding, encoded: Expr, seed: int) -> Expr:
-    """The rows as `Backpropagation` reads them."""
+def shuffled_rows(
+    encoding: Encoding, encoded: Expr, seed: int, group_share: float | None = None
+) -> Expr:
+    """The rows as `Backpropagation` reads them.
+
+    With `group_share`, about that share of the rows come last as whole groups, to validate on.
+    """
     slots = [sql.minus(slot, sql.number(encoding.dense - 1)) for slot in encoding.category_slots()]
-    numbers = encoding.vector()[0]
-    return render("network/shuffle", rows=encoded, numbers=numbers, slots=slots, seed=seed)
+    shape = {"numbers": encoding.vector()[0], "slots": slots, "group_share": group_share}
+    return render("network/shuffle", rows=encoded, seed=seed, **shape)
 
 
 @dataclass(frozen=True)

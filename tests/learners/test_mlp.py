@@ -68,6 +68,48 @@ def test_early_stopping_ends_the_learning_of_noise(wh):
     assert len(statements) < 400
 
 
+@pytest.mark.parametrize("rows", [200, 6000])
+def test_validation_loss_ends_training_at_any_size(wh, rows):
+    model = wh.train(mixed_rows(rows), "flag", "mlp", features=FEATURES, hidden=8)
+    assert "the validation loss stopped falling" in str(model)
+
+
+@pytest.mark.parametrize(("rows", "options"), [(30, {}), (200, {"early_stopping": False})])
+def test_training_loss_ends_it_where_no_rows_validate(wh, rows, options):
+    model = wh.train(mixed_rows(rows), "flag", "mlp", features=FEATURES, hidden=8, **options)
+    assert "the training loss stopped falling" in str(model)
+
+
+def test_the_rows_that_validated_are_learned_from(wh):
+    # Each category has one row, so what is set apart can be learned from nothing else.
+    source = (
+        "SELECT 'a' || i % 32 AS a, 'b' || i // 32 AS b, hash(hash(i)) % 2 AS y FROM range(64) r(i)"
+    )
+    assert wh.train(source, "y", "mlp", l2=0).training.accuracy == 1
+
+
+def test_epochs_are_obeyed_and_a_loss_that_still_falls_is_reported(wh):
+    statements = []
+    wh._engine._trace = statements.append
+    options = {"features": FEATURES, "hidden": 4, "epochs": 6, "batch_rows": 100}
+    wh.train(mixed_rows(500), "amount", "mlp", **options)
+    assert sum("AS slopes" in each.sql for each in statements) == 30
+    model = wh.train(mixed_rows(500), "amount", "mlp", early_stopping=True, **options)
+    assert sum("AS slopes" in each.sql for each in statements) == 60
+    assert "still falling after 20 steps. Raise epochs" in str(model)
+
+
+def test_whole_groups_validate(wh):
+    # A row's twins give its label away, but nothing carries over to another group.
+    columns = ", ".join(f"hash(hash(i // 8, {k})) % 1000 + sin(i) AS x{k}" for k in range(10))
+    source = f"SELECT {columns}, i // 8 AS g, hash(hash(g)) % 2 AS y FROM range(800) r(i)"
+    apart, together = (
+        wh.train(source, "y", "mlp", hidden=16, **options).training.log_loss
+        for options in ({"exclude": "g"}, {"group": "g"})
+    )
+    assert together > 2 * apart
+
+
 def test_one_seed_gives_one_network_in_any_order_of_rows(wh):
     frame = mixed_rows(300)
     first, second, other = (
