@@ -73,8 +73,9 @@ def fit_encoder(
 ) -> Encoder:
     """Looks at about `rows` rows, and keeps at most `categories` values of a column.
 
-    A linear model keeps every calendar part, as its only way to follow a curve of the date. It
-    also keeps a far value whose target is as far out, since that row lies on its line.
+    A linear model keeps every calendar part, as its only way to follow a curve of the date.
+    Least squares also keeps heavy tails, and far values whose targets are far out too, since those
+    rows may lie on its line.
     """
     sample = stratified(data.class_rows, rows)
     sampled = sample.take(space, data)
@@ -89,12 +90,14 @@ def fit_encoder(
             f"The columns would be encoded as {slots:,} numbers, and the limit is {MAX_SLOTS:,}. "
             "Lower max_bins, exclude columns with many categories, or use a tree algorithm."
         )
+    is_least_squares = is_linear and not data.target.classes
     # A wild value that the sample misses would still reach the solver, so all rows are searched.
     ordinary = ordinary_ranges(
         space.engine,
         data.training,
         [each for each in profile.bins if isinstance(each, Ranges)],
-        unless_target_follows=is_linear and not data.target.classes,
+        clips_tails=not is_least_squares,
+        unless_target_follows=is_least_squares,
     )
     notes = [
         each.described(feature.column) + " There it counts as its lowest or highest ordinary value."

@@ -1,7 +1,8 @@
 """Finds wild values, such as an age of 999999999, so that they set no mean, deviation or slope.
 
-A value is wild if it is one of very few, and the gap to the others is many times their whole
-range. A long tail has no such gap, and the values of a rare flag have no range to compare with.
+A value is wild if it is one of few, and the gap to the others is many times their whole range.
+More rows fill the gaps of a heavy tail, so some learners also take a tail as wild where it is that
+far from the core of the values and sets their deviation. A rare flag has no range to compare with.
 """
 
 from collections import defaultdict
@@ -23,7 +24,8 @@ from sqlminer.sql.types import nan_as_null
 from sqlminer.sql.unpivoting import unpivoted
 
 _GAP = 10  # in ranges of the ordinary values
-_MOST_WILD_SHARE = 0.02  # at each end
+_MOST_WILD_SHARE = 0.05  # at each end; the other values are the core
+_INFLATION = 2  # a tail sets the deviation if it multiplies it by this
 _MIN_VARIED_ROWS = 5
 _MIN_ROWS_TO_LEARN = 5
 
@@ -34,12 +36,10 @@ class OrdinaryRange:
 
     low: float
     high: float
+    middle: float
+    reach: float
+    """The distance from the middle of the values beyond which one is wild."""
     wild_rows: int
-
-    @property
-    def reach(self) -> float:
-        """Every wild value is further than this from every ordinary one."""
-        return _GAP * (self.high - self.low)
 
     @property
     def is_learnable(self) -> bool:
@@ -47,7 +47,7 @@ class OrdinaryRange:
         return self.wild_rows >= _MIN_ROWS_TO_LEARN
 
     def excludes(self, value: Expr) -> Expr:
-        offset = sql.minus(value, sql.double(self.low))
+        offset = sql.minus(value, sql.double(self.middle))
         return sql.greater(sql.call("abs", offset), sql.double(self.reach))
 
     def clipped(self, value: Expr) -> Expr:
@@ -59,7 +59,7 @@ class OrdinaryRange:
 
 
 class _Bucket(NamedTuple):
-    """The values on one side of a centre whose distances from it are within a factor of e."""
+    """The values on one side of a centre whose distances from it are nearly the same."""
 
     low: float
     high: float
@@ -75,10 +75,16 @@ def number_of(feature: Feature, rows: Labelled) -> Expr:
 
 
 def ordinary_ranges(
-    engine: Engine, rows: Labelled, numbers: Sequence[Ranges], *, unless_target_follows: bool
+    engine: Engine,
+    rows: Labelled,
+    numbers: Sequence[Ranges],
+    *,
+    clips_tails: bool = False,
+    unless_target_follows: bool = False,
 ) -> dict[Feature, OrdinaryRange]:
     """Of the features that have wild values. Most tables cost one plain scan.
 
+    With `clips_tails`, a heavy tail is wild too.
     With `unless_target_follows`, a far value is ordinary if its row's target is far out too.
     """
     if not numbers:
@@ -94,7 +100,10 @@ def ordinary_ranges(
         return {}
     values = [(number_of(bins.feature, rows), bins.centre) for bins in suspects]
     target = sql.cast(sql.column("y"), "DOUBLE") if unless_target_follows else sql.double(0)
-    found = map(_ordinary_range, _buckets(engine, rows, values, target))
+    found = (
+        _ordinary_range(each, clips_tails=clips_tails)
+        for each in _buckets(engine, rows, values, target)
+    )
     return {bins.feature: each for bins, each in zip(suspects, found, strict=True) if each}
 
 
@@ -134,31 +143,51 @@ def _buckets(
     return [sorted(by_slot[slot]) for slot in range(len(values))]
 
 
-def _ordinary_range(buckets: list[_Bucket]) -> OrdinaryRange | None:
-    """Starts from all but the outermost rows, and grows until a gap stops it at each end."""
+def _ordinary_range(buckets: list[_Bucket], *, clips_tails: bool = False) -> OrdinaryRange | None:
     rows = np.array([bucket.rows for bucket in buckets], dtype=np.int64)
     # In a column that is mostly one value, only the other rows show what is ordinary.
     varied = rows.sum() - rows.max(initial=0)
     if varied < _MIN_VARIED_ROWS:
         return None
     most = max(1.0, _MOST_WILD_SHARE * varied)
-    start = int((rows.cumsum() <= most).sum())
-    stop = len(rows) - int((rows[::-1].cumsum() <= most).sum())
+    core = buckets[(rows.cumsum() <= most).sum() : (rows[::-1].cumsum() > most).sum()]
+    reach = _reach(core)
+    ordinary = [bucket for bucket in buckets if _gap(bucket, core) <= reach]
+    if not (clips_tails and _scatter(buckets) > _INFLATION**2 * _scatter(ordinary)):
+        ordinary = _up_to_a_gap(buckets, core)
+        reach = _reach(ordinary)
+    wild_rows = int(rows.sum()) - sum(bucket.rows for bucket in ordinary)
+    low, high, middle = ordinary[0].low, ordinary[-1].high, (core[0].low + core[-1].high) / 2
+    return OrdinaryRange(low, high, middle, reach, wild_rows) if wild_rows else None
+
+
+def _up_to_a_gap(buckets: list[_Bucket], ordinary: list[_Bucket]) -> list[_Bucket]:
+    """Adds the buckets that are in reach, or whose targets are far out too, until none is left."""
     while True:
-        ordinary = buckets[start:stop]
-        found = OrdinaryRange(
-            ordinary[0].low, ordinary[-1].high, int(rows.sum() - rows[start:stop].sum())
-        )
-        if start > 0 and _belongs(buckets[start - 1], found, ordinary):
-            start -= 1
-        elif stop < len(rows) and _belongs(buckets[stop], found, ordinary):
-            stop += 1
-        else:
-            return found if found.wild_rows else None
+        reach = _reach(ordinary)
+        low = min(bucket.lowest_target for bucket in ordinary)
+        high = max(bucket.highest_target for bucket in ordinary)
+        wider = [
+            bucket
+            for bucket in buckets
+            if _gap(bucket, ordinary) <= reach
+            or max(low - bucket.lowest_target, bucket.highest_target - high) > high - low
+        ]
+        if len(wider) == len(ordinary):
+            return ordinary
+        ordinary = wider
 
 
-def _belongs(bucket: _Bucket, found: OrdinaryRange, ordinary: list[_Bucket]) -> bool:
-    low = min(each.lowest_target for each in ordinary)
-    high = max(each.highest_target for each in ordinary)
-    target_follows = max(low - bucket.lowest_target, bucket.highest_target - high) > high - low
-    return target_follows or max(found.low - bucket.high, bucket.low - found.high) <= found.reach
+def _reach(buckets: list[_Bucket]) -> float:
+    return _GAP * (buckets[-1].high - buckets[0].low)
+
+
+def _gap(bucket: _Bucket, others: list[_Bucket]) -> float:
+    return max(others[0].low - bucket.high, bucket.low - others[-1].high)
+
+
+def _scatter(buckets: list[_Bucket]) -> float:
+    """About the sum of the squared distances from the mean."""
+    middles = np.array([(bucket.low + bucket.high) / 2 for bucket in buckets])
+    rows = np.array([bucket.rows for bucket in buckets])
+    return float(rows @ (middles - np.average(middles, weights=rows)) ** 2)

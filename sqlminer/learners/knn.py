@@ -32,8 +32,8 @@ from sqlminer.sql.templates import render
 MAX_REFERENCE_ROWS = 10_000_000
 _REFERENCE_ROWS = 200_000
 _LARGEST_AUTO_K = 51
-_PROBES = 200, 2_000
-_PROBE_COMPARISONS = 5e7
+_PROBES = 2_000
+_MEASURED_ROWS = 200, 2_000
 _MEASURED_COMPARISONS = 1e7
 
 
@@ -75,7 +75,7 @@ def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
     elif options.k > model.size:
         raise OptionError(f"k={options.k} is more than the {model.size:,} rows. Give a smaller k.")
     notes.append("In the training figures, a row is among its own neighbours.")
-    measured = np.clip(_MEASURED_COMPARISONS / model.comparisons, *_PROBES)
+    measured = np.clip(_MEASURED_COMPARISONS / model.comparisons, *_MEASURED_ROWS)
     return finish(space, encoder, model, notes, int(measured))
 
 
@@ -103,14 +103,13 @@ def _best_k(space: Workspace, model: Neighbours, ordinary: OrdinaryRange | None)
         label = sql.alias(ordinary.clipped(sql.column("label")), "label")
         rows = render("select", columns=[sql.star(["label"]), label], table=model.reference)
         model = msgspec.structs.replace(model, table=split_name(to_text(space.store(rows))))
-    count = int(np.clip(_PROBE_COMPARISONS / model.comparisons, *_PROBES))
     names = [*model.encoding.names(), "label", "weight", "owner"]
     columns = [sql.alias(sql.column(name), "_" + name) for name in names]
     probes = render(
         "select",
         columns=[*columns, sql.alias(sql.column("place"), "_row")],
         table=model.reference,
-        where=sql.at_most(sql.column("place"), sql.number(count)),
+        where=sql.at_most(sql.column("place"), sql.number(_PROBES)),
     )
     kept = [sql.column(name) for name in ("_label", "_weight", "_found")]
     found = with_found(model, {}, probes, "_", apart=True)

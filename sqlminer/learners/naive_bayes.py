@@ -91,9 +91,7 @@ class BayesCounts:
         # With exact, every distinct value would be a bin, and too few rows would share one.
         always_normal = self._numbers if options.numbers == "gaussian" or options.exact else []
         # Where there is a choice, a wild value spoils the density, and so the bins are chosen.
-        ordinary = ordinary_ranges(
-            space.engine, counted, always_normal, unless_target_follows=False
-        )
+        ordinary = ordinary_ranges(space.engine, counted, always_normal)
         notes = [
             each.described(feature.column) + " Its densities are estimated without them."
             for feature, each in ordinary.items()

@@ -64,6 +64,13 @@ def test_a_wild_value_that_the_sample_misses_is_found(wh):
     assert model.coefficients().coefficient[1] == pytest.approx(2, abs=0.001)
 
 
+@pytest.mark.parametrize("rows", [1_000, 16_000])
+def test_a_heavy_tail_sets_no_scale_however_many_rows_fill_it(wh, rows):
+    frame = spoiled(people(rows), "age", np.geomspace(100, 1e7, rows // 100))
+    model = wh.train(frame, "y", "logistic_regression", exclude="z")
+    assert model.evaluate(people(seed=1)).accuracy > 0.86
+
+
 def test_a_placeholder_date_is_wild(wh):
     source = """SELECT if(i = 5, DATE '9999-12-31', DATE '2024-01-01' + (i % 300)::INT) AS day,
         i % 300 > 150 AS y FROM range(900) r(i)"""
