@@ -7,7 +7,7 @@ import msgspec
 from sqlminer.errors import CatalogError, OptionError
 from sqlminer.learners.fitted import Trained
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Stored = TypeVar("Stored")
 

@@ -59,7 +59,7 @@ def check_structure(trained: Trained) -> None:
             bounds = (bound for bound in (part.above, part.up_to) if bound is not None)
             _require(all(map(_BOUND.fullmatch, bounds)), "a threshold is not a value")
         elif isinstance(part, Tree | Ensemble):
-            for nodes in [part.nodes] if isinstance(part, Tree) else part.members:
+            for nodes in [part.nodes] if isinstance(part, Tree) else part.effects + part.members:
                 _check_nodes(nodes, len(part.features))
     _require(len(trained.baseline) == (len(target.classes) or 1), "the baseline has other classes")
     for spread in trained.reference.spreads if trained.reference else ():

@@ -82,8 +82,19 @@ class Histograms:
         return self.keys - np.repeat(self._first_keys, self.lengths)
 
     @cached_property
+    def first_codes(self) -> Integers:
+        return self.keys[self.starts] - self._first_keys
+
+    def codes_in(self, segment: int, entries: Integers) -> list[int]:
+        codes: list[int] = (self.keys[entries] - self._first_keys.item(segment)).tolist()
+        return codes
+
+    @cached_property
     def node_sums(self) -> Integers:
-        return np.add.reduceat(self.sums, self.starts, axis=1)[:, :: self.features]
+        """Every feature has all the rows, so the first is enough."""
+        starts, lengths = self.starts[:: self.features], self.lengths[:: self.features]
+        first = self.sums.take(spans(starts, lengths), axis=1)
+        return np.add.reduceat(first, np.cumsum(lengths) - lengths, axis=1)
 
     @cached_property
     def _first_keys(self) -> Integers:

@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 
 from sqlminer.data import scales
 from sqlminer.data.features import Feature
@@ -32,14 +34,14 @@ class Ranges:
         """The last code to send left, when a node has no rows between two codes: halfway."""
         if above == below + 1:
             return below
-        type_name = self.feature.type
-        halfway = scales.middle(
-            scales.position(self.highs[below - 1], type_name),
-            scales.position(self.lows[above - 1], type_name),
-        )
-        return bisect_right(
-            self.highs, halfway, below, above - 1, key=lambda v: scales.position(v, type_name)
-        )
+        lows, highs = self._positions
+        halfway = scales.middle(highs[below - 1], lows[above - 1])
+        return bisect_right(highs, halfway, below, above - 1)
+
+    @cached_property
+    def _positions(self) -> list[list[Decimal]]:
+        bounds = self.lows, self.highs
+        return [[scales.position(value, self.feature.type) for value in own] for own in bounds]
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _FIRST_POOL_ROWS = 250_000
 _WORTHWHILE = 1.4
 # A weaker signal than this share of the loss is taken to be so strong, or noise would ask for every row.
 _WEAKEST_SIGNAL = 0.02
+_ROWS_PER_LEAF, _MEMBERS_PER_POOL = 60, 8
 _ROUND_ROWS, _ROUND_SHARES = 32_000, (0.1, 0.7)
 
 
@@ -59,6 +60,16 @@ def rows_for_a_round(pool_rows: int) -> float:
     """The rows that choose a boosted tree's splits. Each tree leaves some out, so that they differ."""
     least, most = (share * pool_rows for share in _ROUND_SHARES)
     return max(min(max(_ROUND_ROWS, least), most), LEAST_ROWS_FOR_A_TREE)
+
+
+def rows_for_a_member(leaves: float) -> int:
+    """The size of a bootstrap. Averaging removes its noise, so each leaf needs only a few rows."""
+    return round(max(leaves * _ROWS_PER_LEAF, _ROUND_ROWS))
+
+
+def forest_pool_rows(table_rows: int, member_rows: int) -> int:
+    """Enough rows that two trees share few of theirs."""
+    return min(table_rows, max(first_pool_rows(table_rows), _MEMBERS_PER_POOL * member_rows))
 
 
 def validates_by_trial(rows: int) -> bool:

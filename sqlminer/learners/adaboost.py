@@ -22,7 +22,7 @@ from sqlminer.sql.templates import render
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.grower import grow
-from sqlminer.trees.members import publish_member, rounded, split_gains
+from sqlminer.trees.members import publish_member, split_gains
 from sqlminer.trees.walking import leaf_number
 
 _POOL_ROWS = 120_000
@@ -51,8 +51,8 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
-    members, notes, random = [], [], np.random.default_rng(options.seed)
-    trees = options.trees or round(_TREES * parts.work_factor(data))
+    members, roots, notes, random = [], [], [], np.random.default_rng(options.seed)
+    trees = options.trees or _TREES
     for number in range(trees if bins and classes > 1 else 0):
         columns = draws.draw(random)
         with space.nested() as inner:
@@ -70,8 +70,9 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             notes.append(f"Stopped after {number} trees: the next was no better than chance.")
             break
         say = options.learning_rate * math.log((1 - error) / max(error, _NO_ERROR) * (classes - 1))
-        values = {leaf: rounded(say * _ballot(target, vote)) for leaf, vote in votes.items()}
+        values = {leaf: say * _ballot(target, vote) for leaf, vote in votes.items()}
         members.append(publish_member(root, values, split_gains(root, criterion, say), bins, target, statistics))
+        roots.append(root)
         if error <= _NO_ERROR:
             notes.append(f"Stopped after {number + 1} trees: the last makes no errors.")
             break
@@ -91,7 +92,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     model = Ensemble(
         target, tuple(b.feature for b in bins), tuple(members), tuple(start.tolist()), "log_odds"
     )
-    return parts.finish(space, data, pool, model, notes)
+    return parts.finish(space, data, pool, model, notes, roots)
 
 
 def _ballot(target: Target, vote: int) -> Floats:

@@ -64,7 +64,7 @@ def plan_draws(
     count_root: Callable[[Kernel], Histograms] = Kernel.count_roots,
 ) -> ColumnDraws:
     columns = len(staged.bins)
-    if columns <= _WIDE_COLUMNS or data.is_small or options.exact or options.sample == "all":
+    if columns <= _WIDE_COLUMNS or options.exact or options.sample == "all":
         return ColumnDraws(np.ones(columns), columns)
     with space.nested() as inner:
         kernel = Kernel(inner, staged, statistics)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import Labelled, number_mean
 from sqlminer.data.profile import Binning, Profile, profile_features
 from sqlminer.data.sampling import Sample, stratified
+from sqlminer.data.staging import stage
 from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
@@ -23,6 +25,8 @@ from sqlminer.sql.arithmetic import as_double, random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.grower import GrowthLimits
+from sqlminer.trees.nodes import Node
+from sqlminer.trees.walking import can_walk, leaf_number
 
 _MEASURED_ROWS = 10_000
 
@@ -53,11 +57,6 @@ def grown_pool(space: Workspace, data: Dataset, pool: Pool, rows: int) -> Pool:
 def _sampled(space: Workspace, data: Dataset, rows: int) -> tuple[Sample, Labelled, int]:
     sample = stratified(data.class_rows, rows)
     return sample, sample.take(space, data), round(float(sample.rates @ data.class_rows))
-
-
-def work_factor(data: Dataset) -> float:
-    """How much more work than at a million rows is still small beside reading the table: 1 to 3."""
-    return float(np.clip(data.rows / 1e6, 1, 9) ** 0.5)
 
 
 def member_limits(
@@ -105,9 +104,13 @@ def finish(
     pool: Pool,
     model: Ensemble,
     notes: list[str],
+    roots: Sequence[Node],
     out_of_bag: Callable[[int], Expr] | None = None,
 ) -> Fit:
-    """`out_of_bag` gives, for a tree's number, the condition that a row was not in its bootstrap."""
+    """`roots` are the model's trees on bin codes.
+
+    `out_of_bag` gives, for a tree's number, the condition that a row was not in its bootstrap.
+    """
     measured = pool.sample.thinned(data.class_rows, data.rows_to_measure(_MEASURED_ROWS))
     if not pool.sample.is_whole:
         notes = [f"The trees were grown on a sample of about {pool.size:,} rows.", *notes]
@@ -116,15 +119,9 @@ def finish(
 
     def scored() -> tuple[Expr, Expr | None]:
         # Finding the leaves is the slow part, so both sets of figures share it.
-        steps = find_leaves(model, pool.rows.inputs, "_")
-        rules = [sql.column(name) for name in steps["matched"]]
-        kept = [
-            sql.column("y"),
-            sql.column("draw"),
-            sql.alias(measured.row_weight(data), "w"),
-            *rules,
-        ]
-        leaves = after_steps(steps, measured.take(space, data, pool.rows).query, kept)
+        kept = {"y": sql.column("y"), "draw": sql.column("draw"), "w": measured.row_weight(data)}
+        taken = measured.take(space, data, pool.rows)
+        leaves, rules = _with_leaves(space, taken, kept, model, roots, pool.profile.bins)
         rows = render("select", table=space.store(leaves))
         figures = sql.number(1), sql.column("w"), sql.double(0)
         training = scored_groups(add_up(model, {}, rules, "_"), data.target, rows, *figures)
@@ -141,6 +138,33 @@ def finish(
         scored,
         pilot=pool.profile.pilot,
     )
+
+
+def _with_leaves(
+    space: Workspace,
+    rows: Labelled,
+    kept: dict[str, Expr],
+    model: Ensemble,
+    roots: Sequence[Node],
+    bins: list[Bins],
+) -> tuple[Expr, list[Expr]]:
+    """The `kept` columns and each tree's rule_id, and the columns that hold those.
+
+    Bin codes send a row where its values do, and their SQL is many times quicker to plan.
+    """
+    if not all(map(can_walk, roots)):
+        steps = find_leaves(model, rows.inputs, "_")
+        rules = [sql.column(name) for name in steps["matched"]]
+        columns = [sql.alias(value, name) for name, value in kept.items()]
+        return after_steps(steps, rows.query, [*columns, *rules]), rules
+    staged = stage(space, rows, bins, kept)
+    count = space.rows_in(staged.table)
+    found = {
+        "_rule" + str(number): leaf_number([root], sql.number(0), staged, count)
+        for number, root in enumerate(roots)
+    }
+    columns = [*map(sql.column, kept), *(sql.alias(leaf, name) for name, leaf in found.items())]
+    return render("select", columns=columns, table=staged.table), list(map(sql.column, found))
 
 
 def _gated(

@@ -12,6 +12,7 @@ import numpy as np
 from sqlminer.counting.histograms import Histograms
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
+from sqlminer.data import budget
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.staging import restage, stage
 from sqlminer.data.target import require_classes
@@ -32,25 +33,34 @@ from sqlminer.learners.options import (
 )
 from sqlminer.learners.tree_plan import Recipe, affordable_ranges, check_criterion
 from sqlminer.models.ensemble import Ensemble, scored_classes
+from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.arithmetic import random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.chance import chance_under
 from sqlminer.trees.grower import grow
 from sqlminer.trees.members import leaf_values, publish_member, split_gains
+from sqlminer.trees.nodes import Node
 
 _RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
-_POOL_ROWS = 300_000
-_ROWS_PER_TREE = 30_000
-_LARGE_TABLE_BINS = 31
+import os
+E=lambda n,d: type(d)(os.environ.get(n,d))
+# The view of a larger forest would take more than a few seconds to plan.
+_TREES, _DEPTH, _LEAVES = E("TR",32), E("DP",24), E("LV",900)
+# Small trees are cheap, so more of them are grown until the forest has this many leaves.
+_MOST_TREES, _LEAST_LEAVES = 100, 8_000
+_RANGES = E("RG",63)
+# Averaging removes most of what a weak split adds in noise.
+_CHANCE_SHARE = E("CS",0.1)
 _TREES_PER_DRAW = 5
 _MOST_COPIES = 7
 # On fewer rows a bootstrap could come out empty.
 _MIN_BOOTSTRAP_ROWS = 30
 # These bound the trees that grow together, and so the memory of the engine and of Python.
 _PLACED_ROWS = 4_000_000
-_OPEN_LEAVES = 8_000
+_OPEN_LEAVES = 32_000
 _OPEN_CELLS = 100_000_000
 _CHANCES = 2**32
 
@@ -73,11 +83,10 @@ def _fit(
     check_criterion(data, options)
     if options.voting == "majority" and not data.target.classes:
         raise OptionError("voting='majority' needs classes. Drop it: numbers are averaged.")
-    is_large = not data.is_small
-    recipe = _recipe(data, options, base, is_large)
-    pool = parts.draw_pool(
-        space, data, options, recipe.binning, int(_POOL_ROWS * parts.work_factor(data))
-    )
+    recipe = _recipe(data, options, base)
+    limits = parts.member_limits(options, _DEPTH, _LEAVES, recipe.min_leaf_rows)
+    rows = budget.rows_for_a_member(min(limits.max_leaves, 2**limits.max_depth))
+    pool = parts.draw_pool(space, data, options, recipe.binning, budget.forest_pool_rows(data.rows, rows))
     bins, target = pool.profile.bins, data.target
     features = tuple(each.feature for each in bins)
     if not bins:
@@ -89,27 +98,22 @@ def _fit(
         model = Ensemble(
             target, (), (), tuple(map(float, start)), "shares" if target.classes else "number"
         )
-        return parts.finish(space, data, pool, model, [])
+        return parts.finish(space, data, pool, model, [], [])
 
     statistics = statistics_for(data, pool.sample, weighted=True)
     staged = stage(space, pool.rows, bins, statistics.columns | {"identity": parts.identity()})
     statistics = replace(
         statistics, rates=np.ones(statistics.classes)
     )  # limits are in a tree's own rows
-    shape = (12, int(200 * parts.work_factor(data) ** 0.5)) if is_large else (16, 256)
-    limits = parts.member_limits(options, *shape, recipe.min_leaf_rows)
     draws = plan_draws(space, data, options, staged, statistics, recipe.criterion)
 
-    trees = options.trees or (30 if is_large else 100)
-    rate = options.row_share or (
-        min(1.0, _ROWS_PER_TREE * parts.work_factor(data) / pool.size)
-        if is_large and options.sample != "all"
-        else 1.0
-    )
+    takes_all = options.sample == "all" or options.exact
+    rate = options.row_share or (1.0 if takes_all else min(1.0, rows / pool.size))
     rate = max(rate, min(1.0, _MIN_BOOTSTRAP_ROWS / pool.size))
     cutoffs = _poisson_cutoffs(rate)
     if pool.size < _MIN_BOOTSTRAP_ROWS:
         cutoffs = [0, *cutoffs[:-1]]  # every row is in at least once
+    limits = replace(limits, levels_on_trust=3)
     leaves = min(limits.max_leaves, 2**limits.max_depth, pool.size)
     cells = statistics.classes * sum(each.size for each in bins) * min(draws.count / len(bins), 1)
     open_leaves = min(_OPEN_LEAVES, _OPEN_CELLS / cells)
@@ -119,30 +123,38 @@ def _fit(
     def estimate(totals: Floats) -> Floats:
         if not target.classes:
             return np.array([totals[1] / totals[0]])
-        shares = (
-            np.eye(len(totals))[totals.argmax()]
-            if options.voting == "majority"
-            else totals / totals.sum()
-        )
+        shares = totals / totals.sum(axis=0)
+        if options.voting == "majority":
+            shares = np.eye(len(totals))[totals.argmax(axis=0)].T
         return np.asarray(shares[scored_classes(target)])
 
-    members, random = [], np.random.default_rng(options.seed)
-    for first in range(0, trees, together):
+    members: list[tuple[TreeNode, ...]] = []
+    grown: list[Node] = []
+    random, trees = np.random.default_rng(options.seed), options.trees or _TREES
+    while (first := len(members)) < trees:
         columns = draws.draw(random)
         with space.nested() as inner:
             own = restage(inner, staged, columns, [*statistics.columns, "identity"])
             search = recipe.search(own.bins, statistics, limits)
             if isinstance(search, BinarySearch) and column_share < 1:
                 search = replace(search, column_share=column_share, random=random)
+            if isinstance(search, BinarySearch) and not options.exact and not E("NC",0):
+                chance = chance_under(statistics, recipe.criterion)
+                search = replace(search, chance=chance, chance_share=_CHANCE_SHARE)
             kernel = Kernel(inner, own, statistics)
             roots = _count_bootstraps(kernel, range(first, min(first + together, trees)), cutoffs)
             growth = grow(
                 kernel, roots, search, recipe.criterion, limits, f"Trees from {first + 1}"
             )
+        grown += growth.roots
         for tree in growth.roots:
-            tree.renumber_features(columns)
+            if not draws.takes_all:
+                tree.renumber_features(columns)
             values = leaf_values(tree, estimate)
             members.append(publish_member(tree, values, split_gains(tree, recipe.criterion), bins, target, statistics))
+        if options.trees is None and len(members) == _TREES:
+            leaves = sum(len(nodes) + 1 for nodes in members) // 2
+            trees = int(np.clip(_TREES * _LEAST_LEAVES // leaves, _TREES, _MOST_TREES))
 
     # A row's group would be in the bootstrap even when the row is not.
     has_strangers = cutoffs[0] > 0 and not options.group
@@ -154,7 +166,7 @@ def _fit(
     model = Ensemble(
         target, features, tuple(members), start, "shares" if target.classes else "number", trees
     )
-    return parts.finish(space, data, pool, model, draws.notes, is_out if has_strangers else None)
+    return parts.finish(space, data, pool, model, draws.notes, grown, is_out if has_strangers else None)
 
 
 def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histograms:
@@ -171,11 +183,11 @@ def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histo
     return kernel.start(placement, len(trees))
 
 
-def _recipe(data: Dataset, options: VotingOptions, base: str, is_large: bool) -> Recipe:
+def _recipe(data: Dataset, options: VotingOptions, base: str) -> Recipe:
     """Members are not pruned, and send a missing value down one branch."""
     shared = {name: getattr(options, name) for name in GrowthOptions.__struct_fields__}
-    if is_large and not options.exact and base != "id3":
-        shared["max_bins"] = options.max_bins or min(_LARGE_TABLE_BINS, affordable_ranges(data))
+    if not options.exact and base != "id3":
+        shared["max_bins"] = options.max_bins or min(_RANGES, affordable_ranges(data))
     return _RECIPES[base](data, C45Options(**shared, prune="none", missing="branch"))
 
 

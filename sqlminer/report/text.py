@@ -84,7 +84,8 @@ def heading(entry: Entry) -> str:
         leaves = "1 leaf" if predictor.size == 1 else f"{predictor.size:,} leaves"
         size = f"{leaves}, depth {predictor.heights[0]}"
     elif isinstance(predictor, Ensemble):
-        size = f"{len(predictor.members):,} trees, {predictor.size:,} leaves"
+        effects = f" and {len(predictor.effects):,} main effects" * bool(predictor.effects)
+        size = f"{len(predictor.members):,} trees{effects}, {predictor.size:,} leaves"
     elif isinstance(predictor, Network):
         units = " and ".join(str(len(layer)) for layer in predictor.layers[:-1])
         size = (

@@ -44,11 +44,12 @@ class BestPrefixes:
     discounts: Floats
     """How much less it would gain by chance than its column usually does."""
 
-    def codes(self, level: Histograms, segment: int) -> tuple[Integers, Integers]:
+    def codes(self, level: Histograms, segment: int) -> tuple[list[int], list[int]]:
         """The codes of the prefix, and of the rest."""
-        start, length = self.start[segment], level.lengths[segment]
-        codes = level.codes[self.orders[self.order[segment]].entries[start : start + length]]
-        return codes[: self.end[segment] - start], codes[self.end[segment] - start :]
+        start, end = self.start.item(segment), self.end.item(segment)
+        entries = self.orders[self.order.item(segment)].entries
+        codes = level.codes_in(segment, entries[start : start + level.lengths.item(segment)])
+        return codes[: end - start], codes[end - start :]
 
     def sums_by_side(self, level: Histograms, segments: Integers | int) -> Integers:
         """Statistics by segment and side."""
@@ -63,26 +64,21 @@ class BinarySearch:
     criterion: Criterion
     min_leaf_rows: int = 1
     chance: ChanceGains | None = None
+    chance_share: float = 1.0
+    """Columns are compared by their gain above chance, and a split must reach this share of it."""
     column_share: float = 1.0
-    """Each node prefers a share of the columns that `random` draws, as in a random forest."""
+    """Each node searches a share of the columns that `random` draws, as in a random forest."""
     random: np.random.Generator | None = None
     features: Sequence[int] | None = None
     """The number that splits give each feature, where only some of a table's are counted."""
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
-        best = self.best_prefixes(level)
+        best = self.best_prefixes(level, self._drawn(level))
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
         bars = self.chance.gains(level, self.ordered) if self.chance else np.zeros_like(gains)
         bars = np.maximum(bars - best.discounts.reshape(gains.shape), 0)
         merits = gains - bars
-        if self.random:
-            # Drawn among the columns that can split, so that a node is never left with none.
-            tickets = self.random.random(gains.shape) + (gains == -np.inf)
-            drawn = tickets.argsort(axis=1).argsort(axis=1) < max(
-                1, round(self.column_share * level.features)
-            )
-            merits = np.where(drawn, merits, -np.inf)
         features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
         # Impure classes may split without gain, as XOR needs. For numbers that may be a pure node.
         least = (
@@ -92,17 +88,29 @@ class BinarySearch:
         sums = best.sums_by_side(level, segments)
         totals, rows = self.statistics.totals(sums), self.statistics.rows(sums).tolist()
         proposals: list[Proposal | None] = [None] * level.nodes
+        bar_of = (self.chance_share * bars.ravel()[segments]).tolist()
+        by_side = totals.transpose(1, 2, 0).copy()
         for node in np.flatnonzero(best.gains[segments] > least).tolist():
-            children = [Node(totals[:, node, side], rows[node][side]) for side in (0, 1)]
-            bar = float(bars[node, features[node]])
-            proposals[node] = self._propose(level, best, int(segments[node]), children, bar)
+            children = list(map(Node, by_side[node], rows[node]))
+            proposals[node] = self._propose(level, best, int(segments[node]), children, bar_of[node])
         return proposals
 
     @cached_property
     def ordered(self) -> NDArray[np.bool_]:
         return np.array([isinstance(bins, Ranges) for bins in self.bins])
 
-    def best_prefixes(self, level: Histograms) -> BestPrefixes:
+    def _drawn(self, level: Histograms) -> NDArray[np.bool_] | None:
+        """Among the columns that vary in a node, so that it is never left with none."""
+        if self.random is None:
+            return None
+        tickets = self.random.random((level.nodes, level.features))
+        tickets += (level.lengths < 2).reshape(tickets.shape)
+        last = max(1, round(self.column_share * level.features)) - 1
+        return np.asarray(tickets <= np.partition(tickets, last, axis=1)[:, [last]]).ravel()
+
+    def best_prefixes(
+        self, level: Histograms, searched: NDArray[np.bool_] | None = None
+    ) -> BestPrefixes:
         count = len(level.starts)
         node_totals = self.statistics.totals(level.node_sums)
         node_rows, node_scores = self.statistics.rows(level.node_sums), self.criterion(node_totals)
@@ -110,7 +118,8 @@ class BinarySearch:
         best = BestPrefixes(
             np.full(count, -np.inf), [], blank[0], blank[1], blank[2], blank[3:], np.zeros(count)
         )
-        for order in self._orders(level):
+        splittable = (level.lengths > 1) & (True if searched is None else searched)
+        for order in self._orders(level, splittable):
             if not len(order.ids):
                 continue
             nodes = order.ids // level.features
@@ -139,12 +148,12 @@ class BinarySearch:
             best.orders.append(order)
         return best
 
-    def _orders(self, level: Histograms) -> Iterator[Segments]:
+    def _orders(self, level: Histograms, splittable: NDArray[np.bool_]) -> Iterator[Segments]:
         ordered = np.tile(self.ordered, level.nodes)
-        splittable = level.lengths > 1
         yield segments_of(level, ordered & splittable)
 
-        gappy = segments_of(level, ordered & (level.lengths > 2) & (level.codes[level.starts] == 0))
+        has_gaps = (level.lengths > 2) & (level.first_codes == 0)
+        gappy = segments_of(level, ordered & splittable & has_gaps)
         rotated = gappy.entries + 1
         rotated[gappy.starts + gappy.lengths - 1] = gappy.entries[gappy.starts]
         yield Segments(gappy.ids, gappy.lengths, rotated)
@@ -189,16 +198,16 @@ class BinarySearch:
             left, right, children = right, left, children[::-1]
         larger = int(children[1].rows > children[0].rows)
         if isinstance(bins, Categories):
-            split = _subset_split(feature, bins, left.tolist(), right.tolist(), larger)
+            split = _subset_split(feature, bins, left, right, larger)
         else:
             split = _threshold_split(feature, bins, left, right, larger)
         return Proposal(split, float(best.gains[segment]), children, bar)
 
 
 def _threshold_split(
-    feature: int, bins: Ranges, left: Integers, right: Integers, larger: int
+    feature: int, bins: Ranges, left: list[int], right: list[int], larger: int
 ) -> Split:
-    cut = bins.size - 1 if right[0] == 0 else bins.cut_between(int(left[-1]), int(right[0]))
+    cut = bins.size - 1 if right[0] == 0 else bins.cut_between(left[-1], right[0])
     missing = 0 if left[0] == 0 else 1 if right[-1] == 0 else larger
     return Split(feature, cut, (missing, 0, 1), 2)
 
@@ -206,7 +215,9 @@ def _threshold_split(
 def _subset_split(
     feature: int, bins: Categories, left: list[int], right: list[int], larger: int
 ) -> Split:
-    seen = dict.fromkeys(left, 0) | dict.fromkeys(right, 1)
-    unseen = seen.get(bins.pool, larger)
-    branches = [seen.get(0, larger)] + [seen.get(code, unseen) for code in range(1, bins.size)]
+    unseen = 0 if bins.pool in left else 1 if bins.pool in right else larger
+    branches = [larger] + [unseen] * (bins.size - 1)
+    for branch, codes in enumerate((left, right)):
+        for code in codes:
+            branches[code] = branch
     return Split(feature, None, tuple(branches), 2)

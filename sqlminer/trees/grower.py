@@ -54,6 +54,8 @@ class GrowingTree:
         self._limits, self._statistics = limits, statistics
         self._depths = {root: 0}
         self._chosen: list[Node] = []
+        self._offered: list[Node] = []
+        self._most_leaves = 1
 
     @property
     def was_cut_short(self) -> bool:
@@ -70,13 +72,20 @@ class GrowingTree:
             return
         if depth < limits.levels_on_trust or proposal.gain > proposal.chance:
             self.proposals[node] = proposal
-            self._depths |= dict.fromkeys(proposal.children, depth + 1)
+            self._offered.append(node)
+            self._most_leaves += len(proposal.children) - 1
+            for child in proposal.children:
+                self._depths[child] = depth + 1
 
     def choose_splits(self) -> None:
-        for node in self._chosen:
-            node.make_leaf()
-        self._chosen = _best_first(self.root, self.proposals, self._limits.max_leaves)
-        for node in self._chosen:
+        added, self._offered = self._offered, []
+        if self._most_leaves <= self._limits.max_leaves:
+            self._chosen += added
+        elif added:
+            for node in self._chosen:
+                node.make_leaf()
+            added = self._chosen = _best_first(self.root, self.proposals, self._limits.max_leaves)
+        for node in added:
             node.split, node.children = self.proposals[node].split, self.proposals[node].children
             node.chance = self.proposals[node].chance
 
@@ -191,20 +200,21 @@ def _best_first(root: Node, proposals: dict[Node, Proposal], max_leaves: float) 
     chosen, leaves, arrivals = [], 1, count()
     queue: list[tuple[float, int, Node]] = []
 
-    def offer(node: Node) -> None:
-        if proposal := proposals.get(node):
-            gain_per_leaf = (proposal.gain - proposal.chance) / (len(proposal.children) - 1)
-            heapq.heappush(queue, (-gain_per_leaf, next(arrivals), node))
-
-    offer(root)
-    while queue and leaves < max_leaves:
+    offered = [root]
+    while leaves < max_leaves:
+        for node in offered:
+            if proposal := proposals.get(node):
+                gain_per_leaf = (proposal.gain - proposal.chance) / (len(proposal.children) - 1)
+                heapq.heappush(queue, (-gain_per_leaf, next(arrivals), node))
+        if not queue:
+            break
         node = heapq.heappop(queue)[2]
-        children = proposals[node].children
-        if leaves + len(children) - 1 <= max_leaves:
-            chosen.append(node)
-            leaves += len(children) - 1
-            for child in children:
-                offer(child)
+        offered = proposals[node].children
+        if leaves + len(offered) - 1 > max_leaves:
+            offered = []
+            continue
+        chosen.append(node)
+        leaves += len(offered) - 1
     return chosen
 
 
@@ -223,7 +233,7 @@ def _remove_chance_splits(root: Node, proposals: dict[Node, Proposal]) -> None:
 def _remove_useless_splits(root: Node, criterion: Criterion) -> None:
     """A split without gain is tried, as XOR needs one, but stays only if a later split gains."""
     for node in root.bottom_up():
-        if node.children and not any(child.children for child in node.children):
+        if node.children and not node.chance and not any(child.children for child in node.children):
             scores = criterion(np.stack([node.totals, *(c.totals for c in node.children)], axis=1))
             if scores[1:].sum() - scores[0] <= _ROUNDING * abs(scores[0]):
                 node.make_leaf()

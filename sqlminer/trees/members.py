@@ -1,7 +1,6 @@
 """What an ensemble keeps of a grown tree: its values, its gains and its published nodes."""
 
 from collections.abc import Callable, Mapping
-from operator import mul
 
 import numpy as np
 
@@ -16,23 +15,22 @@ from sqlminer.trees.publishing import publish
 
 
 _DIGITS = 12  # which shortens the SQL and the stored model by a third
-
-
-def rounded(values: Floats) -> Floats:
-    return np.array([significant(value, _DIGITS) + 0.0 for value in values.tolist()])
+_GAIN_DIGITS = 6
 
 
 def leaf_values(root: Node, estimate: Callable[[Floats], Floats]) -> dict[Node, Floats]:
-    """From each leaf's totals or, where it has no rows, its parent's."""
+    """From each leaf's totals or, where it has no rows, its parent's. `estimate` takes them all."""
     totals = {root: root.totals}
     for node in root.walk():
-        totals |= {child: child.totals if child.rows else totals[node] for child in node.children}
-    return {leaf: rounded(estimate(totals[leaf])) for leaf in root.leaves()}
+        for child in node.children:
+            totals[child] = child.totals if child.rows else totals[node]
+    leaves = root.leaves()
+    return dict(zip(leaves, estimate(np.array([totals[leaf] for leaf in leaves]).T).T, strict=True))
 
 
 def split_gains(root: Node, criterion: Criterion, say: float = 1.0) -> dict[Node, float]:
     nodes = list(root.walk())
-    totals = np.stack([node.totals for node in nodes], axis=1)
+    totals = np.array([node.totals for node in nodes]).T
     scores = dict(zip(nodes, criterion(totals).tolist(), strict=True))
     return {
         node: say * max(sum(scores[child] for child in node.children) - scores[node], 0.0)
@@ -52,20 +50,26 @@ def publish_member(
     """An inner node's values are the mean of its rows'. `gains` are the splits' importance."""
     nodes = list(root.walk())
     places = {node: place for place, node in enumerate(nodes)}
-    weights = statistics.weight(np.stack([node.totals for node in nodes], axis=1)) + 1e-100
-    values = [of_leaves[node].tolist() if not node.children else [] for node in nodes]
-    for node in reversed(nodes):
-        if below := [places[child] for child in node.children]:
-            shares = [float(weights[place]) for place in below]
-            total = sum(shares)
-            values[places[node]] = [
-                significant(sum(map(mul, shares, column)) / total, _DIGITS) + 0.0
-                for column in zip(*(values[place] for place in below), strict=True)
-            ]
-    filled = {
-        node: TreeNode(
-            rows=round(node.rows), values=tuple(own), gain=significant(gains.get(node, 0.0), 6)
-        )
-        for node, own in zip(nodes, values, strict=True)
-    }
+    weights = statistics.weight(np.array([node.totals for node in nodes]).T) + 1e-100
+    values = np.zeros((len(nodes), len(next(iter(of_leaves.values())))))
+    values[[places[leaf] for leaf in of_leaves]] = list(of_leaves.values())
+    parents, depths = np.zeros((2, len(nodes)), dtype=int)
+    for place, node in enumerate(nodes):
+        for child in node.children:
+            parents[places[child]], depths[places[child]] = place, depths[place] + 1
+    shares = weights / np.bincount(parents[1:], weights[1:], len(nodes)).clip(1e-100)[parents]
+    for depth in range(depths.max(), 0, -1):
+        below = np.flatnonzero(depths == depth)
+        np.add.at(values, parents[below], values[below] * shares[below, None])
+    rounded = zip(
+        nodes,
+        _rounded(values, _DIGITS),
+        _rounded(np.array([[gains.get(node, 0.0)] for node in nodes]), _GAIN_DIGITS),
+        strict=True,
+    )
+    filled = {n: TreeNode(rows=round(n.rows), values=own, gain=gain) for n, own, (gain,) in rounded}
     return publish(root, bins, target, filled).nodes
+
+
+def _rounded(values: Floats, digits: int) -> list[tuple[float, ...]]:
+    return [tuple([significant(value, digits) + 0.0 for value in row]) for row in values.tolist()]

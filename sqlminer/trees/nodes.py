@@ -8,7 +8,7 @@ from sqlminer.counting.splits import Route, Split
 from sqlminer.counting.statistics import Floats
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     totals: Floats
     rows: float

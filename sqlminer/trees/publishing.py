@@ -45,6 +45,12 @@ def with_vocabulary(tree: Tree, bins: list[Bins], top: Histograms) -> Tree:
 
 
 def branch_conditions(split: Split, bins: Bins) -> list[Condition]:
+    if isinstance(bins, Ranges) and split.cut is not None and 0 < split.cut < bins.size - 1:
+        edge, missing = bins.edges[split.cut - 1], split.branch_of_slot[0]  # the usual split
+        return [
+            Between(split.feature, None, edge, missing == 0),
+            Between(split.feature, edge, None, missing == 1),
+        ]
     slots: dict[int, list[int]] = {branch: [] for branch in [SPREAD, *range(split.branches)]}
     for slot, branch in enumerate(split.branch_of_slot[1:], 1):
         slots[branch].append(slot)

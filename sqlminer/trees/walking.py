@@ -69,8 +69,17 @@ def node_number(
 
 def leaf_number(roots: Sequence[Node], tree: Expr, staged: Staged, rows: float) -> Expr:
     """From 1, through all the trees. `tree` is the one that a row goes down."""
+    if (split := roots[0].split) and split.branches != 2:
+        position = sql.plus(staged.fields[split.feature].code(), sql.number(1))
+        return sql.look_up((branch + 1 for branch in split.branch_of_slot), "INTEGER", position)
     leaves = (leaf for root in roots for leaf in root.leaves())
     return node_number(roots, tree, {leaf: n for n, leaf in enumerate(leaves, 1)}, 0, staged, rows)
+
+
+def can_walk(root: Node) -> bool:
+    """Whether `leaf_number` takes this tree: one of two-way splits, or of a single split."""
+    splits = [node.split for node in root.walk() if node.split]
+    return len(splits) == 1 or all(split.branches == 2 for split in splits)
 
 
 def _loop_is_quicker(

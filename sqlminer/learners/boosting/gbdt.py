@@ -25,7 +25,7 @@ from sqlminer.learners.tree_plan import binning_for
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
-from sqlminer.trees.members import publish_member, rounded
+from sqlminer.trees.members import publish_member
 from sqlminer.trees.nodes import Node
 
 # The main effects take a step before each of these trees, at this multiple of the learning rate.
@@ -48,7 +48,8 @@ def fit_gbdt(space: Workspace, data: Dataset, options: BoostingOptions) -> Fit:
     boosting = _Boosting(space, data, options)
     ending = boosting.run()
     notes = list(filter(None, [ending.note]))
-    return parts.finish(space, data, boosting.pool, boosting.model(ending.kept), notes)
+    model, roots = boosting.model(ending.kept)
+    return parts.finish(space, data, boosting.pool, model, notes, roots)
 
 
 class _Boosting:
@@ -93,7 +94,8 @@ class _Boosting:
         now = Checkpoint(settings.trees, self._effects, variance)
         return stopping.check(now, self._state.measure(), is_last=True) or Ending(now, None)
 
-    def model(self, kept: Checkpoint) -> Ensemble:
+    def model(self, kept: Checkpoint) -> tuple[Ensemble, list[Node]]:
+        """With its trees on bin codes."""
         rate, loss = self._settings.learning_rate, self._loss
         members = []
         for own in self._rounds[: kept.trees]:
@@ -101,19 +103,21 @@ class _Boosting:
             # A step of this length removes that share of the gain.
             gains = {node: rate * (2 - rate) * gain for node, gain in own.steps.gains.items()}
             members.append(self._published(own.roots[0], values, gains))
-        effects = []
+        effects, roots = [], []
         for feature, effect in sorted(kept.effects.effects.items()):
             root, values, gain = effect.as_tree(feature)
             if len(values) > 1:
                 effects.append(self._published(root, values, {root: gain}))
+                roots.append(root)
         start = loss.shift + loss.scale * (self._start + kept.effects.intercepts[0])
         features = tuple(each.feature for each in self.pool.profile.bins)
-        return Ensemble(
+        model = Ensemble(
             self._data.target, features, tuple(members), tuple(start.tolist()), loss.link, effects=tuple(effects)
         )
+        return model, roots + [own.roots[0] for own in self._rounds[: kept.trees]]
 
     def _published(self, root: Node, values: dict[Node, Floats], gains: dict[Node, float]) -> tuple[TreeNode, ...]:
-        scaled = {leaf: rounded(self._loss.scale * own) for leaf, own in values.items()}
+        scaled = {leaf: self._loss.scale * own for leaf, own in values.items()}
         statistics = gradient_statistics(self._loss.outputs, 1, 1)
         return publish_member(root, scaled, gains, self.pool.profile.bins, self._data.target, statistics)
 

@@ -35,7 +35,7 @@ def newton_steps(root: Node, shrinkage: Shrinkage) -> Steps:
     """The nodes' totals are of all the training rows, and not of the sample alone."""
     nodes = list(root.walk())
     places = {node: place for place, node in enumerate(nodes)}
-    totals = np.stack([node.totals for node in nodes], axis=1)
+    totals = np.array([node.totals for node in nodes]).T
     own = gradients_of(totals) / (hessians_of(totals) + shrinkage.chance.l2 + 1e-12)
     scores = (own * gradients_of(totals)).sum(axis=0).tolist()
     noises = shrinkage.chance.noise(totals, np.array([node.rows for node in nodes]))[0].tolist()
