@@ -71,7 +71,11 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             break
         say = options.learning_rate * math.log((1 - error) / max(error, _NO_ERROR) * (classes - 1))
         values = {leaf: rounded(say * _ballot(target, vote)) for leaf, vote in votes.items()}
-        members.append(publish_member(root, values, split_gains(root, criterion, say), bins, target, statistics))
+        members.append(
+            publish_member(
+                root, values, split_gains(root, criterion, say), bins, target, statistics
+            )
+        )
         if error <= _NO_ERROR:
             notes.append(f"Stopped after {number + 1} trees: the last makes no errors.")
             break

@@ -142,7 +142,11 @@ def _fit(
         for tree in growth.roots:
             tree.renumber_features(columns)
             values = leaf_values(tree, estimate)
-            members.append(publish_member(tree, values, split_gains(tree, recipe.criterion), bins, target, statistics))
+            members.append(
+                publish_member(
+                    tree, values, split_gains(tree, recipe.criterion), bins, target, statistics
+                )
+            )
 
     # A row's group would be in the bootstrap even when the row is not.
     has_strangers = cutoffs[0] > 0 and not options.group

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlminer.counting.statistics import Floats
+from sqlminer.counting.statistics import Floats, Integers
 from sqlminer.data.target import Target
 from sqlminer.learners.fitted import Candidate
 from sqlminer.learners.options import Pruning
@@ -26,6 +26,8 @@ class Trial:
 
     root: Node
     judged: Mapping[Node, Floats]
+    refitted: Mapping[Node, Tally] | None = None
+    """The rows that will set the nodes' predictions, if they are the judging rows and the tree's own."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Validation:
     mean_square: float
     """Of the judging rows' numeric target: the part of their loss that no tree changes."""
     rows: float = math.inf
-    """The judging rows, if they are so small a part that their luck must be allowed for."""
+    """The judging rows, where a single trial may be lucky. Otherwise the lowest loss wins."""
 
 
 class Judge:
@@ -69,20 +71,41 @@ class Judge:
         return float(node.chance * (len(shares) - 1) / max(2 * (1 - shares @ shares), 1e-12))
 
     def own_savings(self, root: Node, loss: losses.Loss) -> dict[Node, float]:
-        saved = losses.savings(root, {node: node.totals for node in root.walk()}, loss)
+        saved = losses.savings(
+            root, losses.as_leaves(root, {node: node.totals for node in root.walk()}, loss)
+        )
         return {node: saving / self.weight(root.totals) for node, saving in saved.items()}
 
     def root_loss(self, root: Node, rows: Tally) -> float:
         totals = rows.totals(self.target)
         return max(self.loss(root.totals, totals) / self.weight(totals) + rows.mean_square(), 0.0)
 
+    def _as_leaves(self, trial: Trial) -> dict[Node, float]:
+        """A sample's own shares are far noisier than those that the model will have.
+
+        So each node is judged as refitted, plus what it gains from having seen the judging rows:
+        twice its variance over its rows, as in Mallows's Cp.
+        """
+        if trial.refitted is None:
+            return losses.as_leaves(trial.root, trial.judged, self.loss)
+        found = dict.fromkeys(trial.root.walk(), 0.0)
+        for node in found:
+            own, judged = trial.refitted[node], trial.judged[node]
+            totals = own.totals(self.target)
+            if weight := self.weight(totals):
+                scatter = self.loss(totals, totals) if self.target.classes else own.scatter()
+                optimism = 2 * scatter / weight * self.weight(judged) / max(own.rows.sum() - 1, 1)
+                found[node] = self.loss(totals, judged) + optimism
+        return found
+
     def path_losses(self, validation: Validation, path: Floats) -> Floats:
         loss, weight = np.zeros(len(path)), 0.0
         for trial in validation.trials:
             root = trial.root
-            savings = losses.savings(root, trial.judged, self.loss)
+            as_leaf = self._as_leaves(trial)
+            savings = losses.savings(root, as_leaf)
             saved = sum_surviving(self.alphas(root), savings, typical_alphas(path))
-            loss += self.loss(root.totals, trial.judged[root]) - saved
+            loss += as_leaf[root] - saved
             weight += self.weight(trial.judged[root])
         return loss / (weight or 1.0) + validation.mean_square
 
@@ -107,12 +130,8 @@ def prune(
     chosen = None
     if method == "cost_complexity":
         if alpha is None and validation and validated is not None:
-            best = validated.argmin()
-            # The standard error of each tree's lead over the best, from how far their fits differ.
-            errors = 2 * np.sqrt(
-                np.abs(training - training[best]) * training[best] / validation.rows
-            )
-            level = validated <= validated[best] + errors + _ROUNDING * training[-1]
+            luck = _luck(training, leaves, int(validated.argmin()), validation.rows)
+            level = validated <= validated.min() + luck + _ROUNDING * training[-1]
             alpha = float(path[np.flatnonzero(level)[-1]])
         chosen = int(np.searchsorted(path, alpha or 0.0, "right")) - 1
         prune_at(root, alphas, path[chosen])
@@ -120,7 +139,9 @@ def prune(
         judged = validation.trials[0].judged
         loss = losses.errors if target.classes else losses.squared_error
         scale = judge.weight(judged[root]) * (1 if target.classes else training[-1])
-        prune_by_savings(root, losses.savings(root, judged, loss), _ROUNDING * scale)
+        prune_by_savings(
+            root, losses.savings(root, losses.as_leaves(root, judged, loss)), _ROUNDING * scale
+        )
     return [
         Candidate(
             float(path[i]),
@@ -131,3 +152,14 @@ def prune(
         )
         for i in range(len(path))
     ]
+
+
+def _luck(training: Floats, leaves: Integers, best: int, rows: float) -> Floats:
+    """How far the best tree may lead each smaller one by luck, on so many judging rows.
+
+    That is the lead's standard error, which follows from how far the two fits differ. It is held to
+    one row's loss for each further leaf, so that a leaf of a few telling rows stays.
+    """
+    per_row = training[best] / rows
+    errors = 2 * np.sqrt(np.abs(training - training[best]) * per_row)
+    return np.asarray(np.minimum(errors, np.abs(leaves - leaves[best]) * per_row))

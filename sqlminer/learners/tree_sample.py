@@ -16,14 +16,13 @@ from sqlminer.learners.options import BinOptions, TreeOptions
 from sqlminer.learners.tree_growth import Grown
 from sqlminer.learners.tree_plan import Recipe, leaf_cap
 from sqlminer.trees import criteria
-from sqlminer.trees.chance import chance_under
+from sqlminer.trees.chance import best_cut_gain, chance_under
 
 _LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
 # Growing a tree again must bring this many times the rows, or it is not worth its time.
-_LEAST_GROWTH = 1.5
+_LEAST_GROWTH = 2
 _STEP = 1.1
-# The gain that noise adds to a chosen split, in units of what it adds to a fixed one.
-_NOISE_OF_A_CHOICE = 3
+_USUAL_RANGES = 255
 # A rare bin's effect is large in standard deviations of one row, and clear in those of its mean.
 _LARGE_EFFECT, _CLEAR_EFFECT = 0.8, 5
 _LEAST_ROWS_OF_AN_EFFECT, _ROWS_TO_SHOW_AN_EFFECT = 5, 30
@@ -70,8 +69,11 @@ def _rows_for_splits(data: Dataset, grown: Grown, recipe: Recipe) -> int:
     if left <= 1e-9 * loss or loss <= 0:
         return 0
     at_random = float(chance_under(statistics, criterion).noise(grown.top.node_sums)[0])
-    noise = _NOISE_OF_A_CHOICE * leaves.shape[1] * at_random * left / loss
-    signal = max(removed - noise, noise)
+    noise = (
+        float(best_cut_gain(np.array(_USUAL_RANGES))) * leaves.shape[1] * at_random * left / loss
+    )
+    by_chance = sum(node.chance for node in root.walk() if node.children)
+    signal = max(removed - max(noise, by_chance), noise)
     # Most noise comes from the rare classes, and none of it goes once a class is sampled whole.
     parts = 1 - np.array(data.class_shares) if statistics.has_classes else np.ones(1)
     noise /= parts @ (1 / statistics.rates)

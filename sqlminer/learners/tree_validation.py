@@ -70,7 +70,8 @@ def _on_rows_apart(
         sampled = statistics.squares(sums) / statistics.emphasis
         apart = (counted[root].squares - sampled) / (1 - statistics.rates)
         mean_square = float(apart[0] / (judged[root][0] or 1.0))
-    return Validation([Trial(root, judged)], mean_square)
+    rows = counted[root].rows.sum() - statistics.sampled_rows(sums)[0]
+    return Validation([Trial(root, judged, counted)], mean_square, max(float(rows), 1))
 
 
 def _on_source(

@@ -33,14 +33,20 @@ def errors(fitted: Floats, judged: Floats) -> float:
     return float(judged.sum() - judged[np.argmax(fitted)])
 
 
-def savings(root: Node, judged: Mapping[Node, Floats], loss: Loss) -> dict[Node, float]:
-    """For each split, its node's loss as a leaf less its children's as leaves."""
-    as_leaf = {root: loss(root.totals, judged[root])}
-    saved = {}
+def as_leaves(root: Node, judged: Mapping[Node, Floats], loss: Loss) -> dict[Node, float]:
+    """Each node's loss if it were a leaf."""
+    found = {root: loss(root.totals, judged[root])}
     for node in root.walk():
         for child in node.children:
             fitted = child.totals if child.totals.any() else node.totals  # an empty branch
-            as_leaf[child] = loss(fitted, judged[child])
-        if node.children:
-            saved[node] = as_leaf[node] - sum(as_leaf[child] for child in node.children)
-    return saved
+            found[child] = loss(fitted, judged[child])
+    return found
+
+
+def savings(root: Node, as_leaf: Mapping[Node, float]) -> dict[Node, float]:
+    """For each split, its node's loss as a leaf less its children's as leaves."""
+    return {
+        node: as_leaf[node] - sum(as_leaf[child] for child in node.children)
+        for node in root.walk()
+        if node.children
+    }

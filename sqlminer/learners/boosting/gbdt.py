@@ -109,13 +109,22 @@ class _Boosting:
         start = loss.shift + loss.scale * (self._start + kept.effects.intercepts[0])
         features = tuple(each.feature for each in self.pool.profile.bins)
         return Ensemble(
-            self._data.target, features, tuple(members), tuple(start.tolist()), loss.link, effects=tuple(effects)
+            self._data.target,
+            features,
+            tuple(members),
+            tuple(start.tolist()),
+            loss.link,
+            effects=tuple(effects),
         )
 
-    def _published(self, root: Node, values: dict[Node, Floats], gains: dict[Node, float]) -> tuple[TreeNode, ...]:
+    def _published(
+        self, root: Node, values: dict[Node, Floats], gains: dict[Node, float]
+    ) -> tuple[TreeNode, ...]:
         scaled = {leaf: rounded(self._loss.scale * own) for leaf, own in values.items()}
         statistics = gradient_statistics(self._loss.outputs, 1, 1)
-        return publish_member(root, scaled, gains, self.pool.profile.bins, self._data.target, statistics)
+        return publish_member(
+            root, scaled, gains, self.pool.profile.bins, self._data.target, statistics
+        )
 
     def _staged(self) -> BoostingState:
         rows, share = self.pool.size, 0.0
@@ -141,7 +150,9 @@ class _Boosting:
             return False
         freedom = settings.learning_rate * settings.trees * self._rounds[-1].steps.freedom
         noise = last.totals[-1] / hessians_of(last.totals).sum() / last.weight
-        cost = freedom * noise * self._loss.outputs**0.5 * self._state.spare_noise(pool.sample.rates)
+        cost = (
+            freedom * noise * self._loss.outputs**0.5 * self._state.spare_noise(pool.sample.rates)
+        )
         removed = first.training_loss - last.training_loss
         needed = budget.pool_rows(self._data.rows, pool.size, cost, removed, last.training_loss)
         if needed == pool.size:

@@ -31,10 +31,14 @@ class MainEffects:
         self.effects: dict[int, Effect] = {}
         """By feature, for those that have beaten chance."""
 
-    def step(self, space: Workspace, state: BoostingState, last: Measures, rate: float, l2: float) -> "MainEffects":
+    def step(
+        self, space: Workspace, state: BoostingState, last: Measures, rate: float, l2: float
+    ) -> "MainEffects":
         """The effects one step on. The state's scores take that step too."""
         rows, statistics = samples.by_share(state, last, 0, 1.0)
-        placement = render("select", columns=[sql.star(), sql.alias(sql.column("fit"), "node")], query=rows)
+        placement = render(
+            "select", columns=[sql.star(), sql.alias(sql.column("fit"), "node")], query=rows
+        )
         level = Kernel(space, state.staged, statistics).count(placement, state.fits)
         stepped = deepcopy(self)
         totals = statistics.totals(level.node_sums)
@@ -53,13 +57,20 @@ class MainEffects:
     def as_step(self, state: BoostingState, since: "MainEffects | None" = None) -> Step:
         earlier = since or MainEffects(*self.intercepts.shape)
         changes = {
-            feature: effect.values - (earlier.effects[feature].values if feature in earlier.effects else 0)
+            feature: effect.values
+            - (earlier.effects[feature].values if feature in earlier.effects else 0)
             for feature, effect in self.effects.items()
         }
-        constant = looked_up(self.intercepts - earlier.intercepts, sql.plus(sql.column("fit"), sql.number(1)))
-        return _summed(state, {f: change for f, change in changes.items() if change.any()}, [constant])
+        constant = looked_up(
+            self.intercepts - earlier.intercepts, sql.plus(sql.column("fit"), sql.number(1))
+        )
+        return _summed(
+            state, {f: change for f, change in changes.items() if change.any()}, [constant]
+        )
 
-    def _moves(self, state: BoostingState, level: Histograms, statistics: Gradients, l2: float) -> dict[int, Floats]:
+    def _moves(
+        self, state: BoostingState, level: Histograms, statistics: Gradients, l2: float
+    ) -> dict[int, Floats]:
         """Each feature's own Newton step, by fit, code and output."""
         moves, columns = {}, len(state.staged.bins)
         for feature, bins in enumerate(state.staged.bins):
@@ -70,7 +81,9 @@ class MainEffects:
             totals = statistics.totals(sums)
             effect = self.effects.get(feature) or Effect.flat(bins, totals)
             step = category_step if isinstance(bins, Categories) else range_step
-            move = np.array([step(totals[:, fit], effect.values[fit], l2, columns) for fit in range(state.fits)])
+            move = np.array(
+                [step(totals[:, fit], effect.values[fit], l2, columns) for fit in range(state.fits)]
+            )
             if move.any():
                 moves[feature], self.effects[feature] = move, effect
         return moves
@@ -83,9 +96,13 @@ def _line_search(space: Workspace, state: BoostingState, moves: dict[int, Floats
     query = render(
         "boosting/line_search",
         rows=state.training_rows(is_drawn(sql.column("identity"), -2, share)),
-        moves=[sql.alias(move, "move_" + str(k)) for k, move in enumerate(_summed(state, moves, []))],
+        moves=[
+            sql.alias(move, "move_" + str(k)) for k, move in enumerate(_summed(state, moves, []))
+        ],
         slope=sql.total(list(map(sql.times, moved, gradients))),
-        curvature=sql.total([sql.times(sql.times(m, m), h) for m, h in zip(moved, hessians, strict=True)]),
+        curvature=sql.total(
+            [sql.times(sql.times(m, m), h) for m, h in zip(moved, hessians, strict=True)]
+        ),
     )
     lengths = np.zeros(state.fits)
     for fit, slope, curvature in state.engine.rows(query):

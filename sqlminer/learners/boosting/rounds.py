@@ -55,7 +55,10 @@ class Rounds:
 
         def planted() -> list[GrowingTree]:
             limits = self._settings.limits
-            return [GrowingTree(Node(last.totals, math.inf), limits, statistics) for _ in range(state.fits)]
+            return [
+                GrowingTree(Node(last.totals, math.inf), limits, statistics)
+                for _ in range(state.fits)
+            ]
 
         trees = self._heads or planted()
         waiting = [(t, n) for t in trees for n in (t.resume() if self._heads else [t.root])]
@@ -70,7 +73,9 @@ class Rounds:
         roots = [tree.finish() for tree in trees]
         shrinkages = []
         for tree in trees:
-            searched = {n: self._searched.pop(p.children[0], (0, 0)) for n, p in tree.proposals.items()}
+            searched = {
+                n: self._searched.pop(p.children[0], (0, 0)) for n, p in tree.proposals.items()
+            }
             shrinkages.append(Shrinkage(chance, searched, self._settings.shrinks))
         return roots, shrinkages
 
@@ -111,7 +116,10 @@ class Rounds:
 
         def search(level: Histograms) -> list[Proposal | None]:
             noises = chance.node_noise(level.node_sums)[0].tolist()
-            return [p and self._barred(p, noise) for p, noise in zip(best_splits(level), noises, strict=True)]
+            return [
+                p and self._barred(p, noise)
+                for p, noise in zip(best_splits(level), noises, strict=True)
+            ]
 
         def place(nodes: Placed) -> Expr:
             numbers = {node: number for number, (_, node) in enumerate(nodes)}

@@ -48,7 +48,9 @@ def _validation_rows(
     weight = sql.double(1)
     if census.max_weight:
         weight = sql.over(sql.column("w"), sql.double(census.max_weight))
-    staged = stage(space, rows, bins, _carried(data, loss, weight, sql.boolean(True), sql.number(0)))
+    staged = stage(
+        space, rows, bins, _carried(data, loss, weight, sql.boolean(True), sql.number(0))
+    )
     if not space.rows_in(staged.table):
         raise no_known_labels(source, target)
     return render("select", table=staged.table)

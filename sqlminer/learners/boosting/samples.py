@@ -20,12 +20,16 @@ _HESSIAN_SHARE = 0.3  # of the gradients' say in a row's probability
 _BITS = 32
 
 
-def by_share(state: BoostingState, last: Measures, number: int, share: float) -> tuple[Expr, Gradients]:
+def by_share(
+    state: BoostingState, last: Measures, number: int, share: float
+) -> tuple[Expr, Gradients]:
     """Every row has the same probability. `number` is the round's."""
     return _drawn(state, last, number, sql.double(share) if share < 1 else None)
 
 
-def by_importance(state: BoostingState, last: Measures, number: int, rows: float) -> tuple[Expr, Gradients]:
+def by_importance(
+    state: BoostingState, last: Measures, number: int, rows: float
+) -> tuple[Expr, Gradients]:
     """Up to about this many rows, going by the gradients of the round before."""
     size = max(last.gradient_size, 1e-100)
     per_size = significant(rows / size / (1 + _HESSIAN_SHARE), 4)

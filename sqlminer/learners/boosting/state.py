@@ -122,7 +122,9 @@ class BoostingState:
             position = sql.plus(sql.column("outcome"), sql.number(1))
             unsampled = sql.look_up(1 - rates, "DOUBLE", position)
         shape = {"unsampled": unsampled, "weighted_size": weighted_size(sql.column("weight"))}
-        (share,) = self.engine.row(render("boosting/spare_noise", rows=self.training_rows(), **shape))
+        (share,) = self.engine.row(
+            render("boosting/spare_noise", rows=self.training_rows(), **shape)
+        )
         return significant(share or 0.0, _DIGITS)
 
     def each_output(self, kind: str) -> list[Expr]:
@@ -162,7 +164,9 @@ class BoostingState:
         *_, judged_loss, judged_weight = found[is_apart].sum(axis=0)
         squares = np.zeros(leaves)
         squares[leaf[is_apart]] = found[is_apart, -4] / (judged_weight or 1) ** 2
-        size, weight, loss = (significant(x, _DIGITS) for x in (own[-3], own[-1], own[-2] / own[-1]))
+        size, weight, loss = (
+            significant(x, _DIGITS) for x in (own[-3], own[-1], own[-2] / own[-1])
+        )
         validation = significant(judged_loss / judged_weight, 9) if judged_weight else None
         measures = Measures(own[4:-3], size, weight, loss, validation, squares)
         return measures, trained[:, 1:], trained[:, 0]

@@ -36,7 +36,10 @@ class Stopping:
 
     def check(self, now: Checkpoint, measures: Measures, is_last: bool) -> Ending | None:
         options, loss = self._options, measures.training_loss
-        if options.target_loss is not None and self._loss.in_users_units(loss) <= options.target_loss:
+        if (
+            options.target_loss is not None
+            and self._loss.in_users_units(loss) <= options.target_loss
+        ):
             return Ending(now, f"Stopped after {now.trees} trees: the target loss was reached.")
         if options.early_stopping is not False and loss <= self._negligible:
             return Ending(now, f"Stopped after {now.trees} trees: next to no loss was left.")
@@ -66,4 +69,6 @@ class Stopping:
         if self._options.early_stopping or self._options.validation is not None:
             return best
         later = zip(self._checkpoints[place:], losses[place:], strict=True)
-        return [c for c, loss in later if (loss - losses[place]) ** 2 <= c.variance - best.variance][-1]
+        return [
+            c for c, loss in later if (loss - losses[place]) ** 2 <= c.variance - best.variance
+        ][-1]
