@@ -186,6 +186,8 @@ def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histo
 def _recipe(data: Dataset, options: VotingOptions, base: str) -> Recipe:
     """Members are not pruned, and send a missing value down one branch."""
     shared = {name: getattr(options, name) for name in GrowthOptions.__struct_fields__}
+    if not data.target.classes and not options.exact:
+        shared["min_leaf_rows"] = options.min_leaf_rows or int(np.clip(data.rows // 10, 1, E("ML",3)))
     if not options.exact and base != "id3":
         shared["max_bins"] = options.max_bins or min(_RANGES, affordable_ranges(data))
     return _RECIPES[base](data, C45Options(**shared, prune="none", missing="branch"))

@@ -130,7 +130,10 @@ class Rounds:
 
         def search(level: Histograms) -> list[Proposal | None]:
             noises = chance.node_noise(level.node_sums)[0].tolist()
-            return [p and self._barred(p, noise) for p, noise in zip(best_splits(level), noises, strict=True)]
+            return [
+                p and self._barred(p, noise)
+                for p, noise in zip(best_splits(level), noises, strict=True)
+            ]
 
         def place(nodes: Placed) -> Expr:
             numbers = {node: number for number, (_, node) in enumerate(nodes)}
