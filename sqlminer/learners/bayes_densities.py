@@ -35,12 +35,14 @@ def fit_normal(
     )
 
 
-def normal_fits(normal: Normal, bins: Ranges, counts: Floats, smoothing: float) -> bool:
-    """Whether the densities tell the classes apart as well as the bins do, by log loss.
+def prefers_bins(normal: Normal | None, bins: Ranges, counts: Floats, smoothing: float) -> bool:
+    """Whether the bins tell the classes apart better than the densities do, by log loss.
 
     `counts` are by class and range. The bins are judged with each row left out of its own count,
     so they win only by more than chance gives them.
     """
+    if normal is None:
+        return bool(counts.any(axis=0).sum() > 1)
     sizes = counts.sum(axis=1, keepdims=True)
     priors = np.log(np.maximum(sizes, 1e-300))
     scores = priors + _log_likelihoods(normal, bins)
@@ -53,7 +55,7 @@ def normal_fits(normal: Normal, bins: Ranges, counts: Floats, smoothing: float) 
     )
     others = np.maximum(np.exp(scores).sum(axis=0) - np.exp(scores), 1e-300)
     binned_loss = np.logaddexp(np.log(others), own) - own
-    return bool((counts * normal_loss).sum() <= (counts * binned_loss).sum())
+    return bool((counts * binned_loss).sum() < (counts * normal_loss).sum())
 
 
 def _log_likelihoods(normal: Normal, bins: Ranges) -> Floats:

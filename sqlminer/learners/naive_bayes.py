@@ -17,7 +17,7 @@ from sqlminer.data.wild_values import ordinary_ranges
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import OptionError
 from sqlminer.learners.bayes_counts import FoldSums, count_bins, count_moments, count_words
-from sqlminer.learners.bayes_densities import fit_normal, normal_fits
+from sqlminer.learners.bayes_densities import fit_normal, prefers_bins
 from sqlminer.learners.encoded_parts import MEASURED_ROWS
 from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.options import BayesOptions
@@ -118,10 +118,8 @@ class BayesCounts:
         for index, bins in enumerate(self._numbers):
             own = moments[present, 3 * index + 1 : 3 * index + 4].T
             normal = fit_normal(bins.feature, bins.centre, *own)
-            if (
-                normal is None
-                or bins not in tables
-                or normal_fits(normal, bins, tables[bins][:, 1:], self._options.smoothing)
+            if bins not in tables or not prefers_bins(
+                normal, bins, tables[bins][:, 1:], self._options.smoothing
             ):
                 terms.append(normal)
                 tables.pop(bins, None)
