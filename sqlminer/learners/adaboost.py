@@ -8,7 +8,7 @@ import numpy as np
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
 from sqlminer.data.dataset import Dataset
-from sqlminer.data.staging import restage, stage
+from sqlminer.data.staging import stage
 from sqlminer.data.target import Target, require_classes
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
@@ -21,18 +21,23 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.grower import grow
+from sqlminer.trees.grower import Placed, grow
+from sqlminer.trees.chance import chance_under
+from sqlminer.sql.expressions import Expr
+from sqlminer.data import budget
 from sqlminer.trees.members import publish_member, split_gains
-from sqlminer.trees.walking import leaf_number
+from sqlminer.trees.walking import leaf_number, placement
 
-_POOL_ROWS = 120_000
+import os
+# A weak tree is what AdaBoost wants, so a split need only reach this share of chance's gain.
+_CHANCE_SHARE = float(os.environ.get('AC',0.1))
 _TREES = 50
 _NO_ERROR = 1e-10
 
 
 def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> Fit:
     require_classes(data.target, "adaboost", "Use algorithm='gbdt'")
-    pool = parts.draw_pool(space, data, options, binning_for(data, options), _POOL_ROWS)
+    pool = parts.draw_pool(space, data, options, binning_for(data, options), budget.FIRST_SAMPLE_ROWS)
     bins, target, classes = pool.profile.bins, data.target, len(data.target.classes)
     statistics = statistics_for(data, pool.sample, weighted=True)
     staged = stage(space, pool.rows, bins, statistics.columns)
@@ -51,17 +56,22 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
+    chance = None if options.exact or _CHANCE_SHARE<0 else chance_under(statistics, criterion)
+
+    def place(nodes: Placed) -> Expr:
+        (root,) = {tree.root for tree, _ in nodes}
+        return placement(weighted, [root], sql.number(0), [n for _, n in nodes], staged, pool.size)
+
     members, roots, notes, random = [], [], [], np.random.default_rng(options.seed)
     trees = options.trees or _TREES
     for number in range(trees if bins and classes > 1 else 0):
         columns = draws.draw(random)
-        with space.nested() as inner:
-            own = restage(inner, replace(staged, table=weighted), columns, list(statistics.columns))
-            kernel = Kernel(inner, own, statistics)
-            search = BinarySearch(own.bins, statistics, criterion, min_leaf_rows)
-            top = kernel.count_roots()
-            root = grow(kernel, top, search, criterion, limits, f"Tree {number + 1}").roots[0]
-        root.renumber_features(columns)
+        kernel = Kernel(space, staged.only(columns), statistics)
+        search = BinarySearch(
+            kernel.staged.bins, statistics, criterion, min_leaf_rows, chance, _CHANCE_SHARE, features=columns
+        )
+        top = kernel.count(render("walked", rows=weighted, node=0), 1, pool.size)
+        root = grow(kernel, top, search, criterion, limits, f"Tree {number + 1}", place).roots[0]
         votes = {leaf: int(leaf.totals.argmax()) for leaf in root.leaves()}
         error = 1 - float(
             sum(leaf.totals[vote] for leaf, vote in votes.items()) / root.totals.sum()
@@ -81,11 +91,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
         predicted = sql.look_up(votes.values(), "SMALLINT", leaf_number([root], sql.number(0), staged, pool.size))
         is_right = sql.equals(predicted, sql.column("label"))
         factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
-        previous, weighted = (
-            weighted,
-            space.store(render("ensembles/reweigh", staged=staged, rows=weighted, factor=factor)),
-        )
-        space.drop(previous)
+        space.rewrite(weighted, render("ensembles/reweigh", staged=staged, rows=weighted, factor=factor))
 
     notes += draws.notes * bool(members)
     start = parts.log_priors(data) * (not members)

@@ -116,6 +116,7 @@ def grow(
     criterion: Criterion,
     limits: GrowthLimits,
     what: str = "The tree",
+    place: Callable[[Placed], Expr] | None = None,
 ) -> Growth:
     """Grows a tree from each node of `level`, which the kernel has just counted."""
     statistics, top = kernel.statistics, level.part(0, 1)
@@ -124,7 +125,7 @@ def grow(
         GrowingTree(Node(totals[:, root], float(rows[root])), limits, statistics)
         for root in range(level.nodes)
     ]
-    extend(kernel, level, [(tree, tree.root) for tree in trees], search, what)
+    extend(kernel, level, [(tree, tree.root) for tree in trees], search, what, place)
     roots = [tree.finish() for tree in trees]
     for root in roots:
         _remove_useless_splits(root, criterion)

@@ -76,6 +76,15 @@ def leaf_number(roots: Sequence[Node], tree: Expr, staged: Staged, rows: float) 
     return node_number(roots, tree, {leaf: n for n, leaf in enumerate(leaves, 1)}, 0, staged, rows)
 
 
+def placement(
+    table: Expr, starts: Sequence[Node], start: Expr, nodes: Sequence[Node], staged: Staged, rows: float
+) -> Expr:
+    """The rows of `table`, for the kernel to count in these nodes."""
+    numbers = {node: number for number, node in enumerate(nodes)}
+    reached = node_number(starts, start, numbers, len(nodes), staged, rows)
+    return render("walked", rows=table, node=reached)
+
+
 def can_walk(root: Node) -> bool:
     """Whether `leaf_number` takes this tree: one of two-way splits, or of a single split."""
     splits = [node.split for node in root.walk() if node.split]

@@ -28,7 +28,7 @@ from sqlminer.trees.binary_search import BinarySearch
 from sqlminer.trees.criteria import newton
 from sqlminer.trees.grower import GrowingTree, Placed, extend
 from sqlminer.trees.nodes import Node, Proposal
-from sqlminer.trees.walking import node_number
+from sqlminer.trees.walking import node_number, placement
 
 _LEVELS_IN_A_ROUND = 5
 # Steps shrink where the gain is doubtful, so a split need only reach this share of chance's gain.
@@ -113,9 +113,10 @@ class Rounds:
             self._space.rewrite(self._sample, query)
 
     def _grow(self, state: BoostingState, chance: GradientChance, waiting: Placed, what: str) -> None:
-        assert self._sample
+        table = self._sample
+        assert table
         starts = [*(node for _, node in waiting), Node(np.zeros(0), 0)]
-        start, rows = sql.column("start"), self._space.rows_in(self._sample)
+        start, rows = sql.column("start"), self._space.rows_in(table)
         drawn = self._columns.draw(self._random, self._options.column_share)
         staged, judged = state.staged.only(drawn), not self._options.exact
         kernel = Kernel(self._space, staged, chance.statistics)
@@ -136,12 +137,10 @@ class Rounds:
             ]
 
         def place(nodes: Placed) -> Expr:
-            numbers = {node: number for number, (_, node) in enumerate(nodes)}
-            reached = node_number(starts, start, numbers, len(nodes), state.staged, rows)
-            return render("boosting/placed", rows=self._sample, node=reached)
+            return placement(table, starts, start, [node for _, node in nodes], state.staged, rows)
 
         # A node that an earlier sample chose may have no row in this one.
-        placed = render("boosting/placed", rows=self._sample, node=start)
+        placed = render("walked", rows=table, node=start)
         level, filled = kernel.count(placed, len(waiting), rows).without_empty_nodes()
         nodes = [waiting[number] for number in filled]
         if nodes:
