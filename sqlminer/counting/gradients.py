@@ -1,11 +1,14 @@
 """Gradients and Hessians as the kernel's statistics, for boosting."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from sqlminer.counting.statistics import Floats, Integers, Statistics
 from sqlminer.sql import expressions as sql
+
+Sums = TypeVar("Sums", Floats, Integers)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Gradients(Statistics):
         return np.asarray(sums[0], dtype=float)
 
     def totals(self, sums: Integers) -> Floats:
-        totals = sums[1:] * (1 / self.weight_steps)
+        totals: Floats = np.multiply(sums[1:], 1 / self.weight_steps)
         totals[-1] *= self.weight_steps / self.square_steps
         return totals
 
@@ -34,7 +37,7 @@ class Gradients(Statistics):
         return np.asarray(gradients_of(totals) / (self.weight(totals) + 1e-9))
 
 
-def hessians_of(totals: Floats) -> Floats:
+def hessians_of(totals: Sums) -> Sums:
     return totals[: len(totals) // 2]
 
 

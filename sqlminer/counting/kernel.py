@@ -157,10 +157,8 @@ class Kernel:
         engine = self._space.engine
         cells = render("gather", placement=self._placement, nodes=nodes, **self._shape)
         placed = self._space.rows_in(self._scratch or self.staged.table)
-        if placed > engine.few_rows:
-            found = self._sum_apart(cells, nodes)
-        else:
-            found = self._sum_together(cells, placed)
+        are_many = placed > engine.few_rows
+        found = self._sum_apart(cells, nodes) if are_many else self._sum_together(cells, placed)
         if not len(found["key"]):
             raise DataError("The sample has no rows. Raise sample, or leave it out.")
         return self._histograms(found)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sqlminer.data import target as targets
 from sqlminer.data.collations import feature_inputs
-from sqlminer.data.draws import SMALL_TABLE_ROWS, is_small, with_draws
+from sqlminer.data.draws import SMALL_TABLE_ROWS, with_draws
 from sqlminer.data.features import Feature, features_of
 from sqlminer.data.frequencies import expand_counts
 from sqlminer.data.labelled import Census, Labelled, checked_census, label_rows, number_range
@@ -64,11 +64,6 @@ class Dataset:
     @property
     def rows(self) -> int:
         return int(self.class_rows.sum())
-
-    @property
-    def is_small(self) -> bool:
-        """Small enough for the thorough defaults: every row profiled, folds, many trees."""
-        return is_small(self.rows, len(self.training.inputs))
 
     def rows_to_measure(self, usual: int) -> int:
         """For the training figures. Each class's scores are sorted, so many classes get fewer, as

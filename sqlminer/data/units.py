@@ -28,11 +28,11 @@ class Units:
 
     def amount(self, per_unit: float) -> Expr:
         """A row's weighted distance from the centre, in whole steps."""
-        scaled = sql.times(self._deviation(), sql.double(per_unit))
+        scaled = sql.times(self.deviation(), sql.double(per_unit))
         return whole(sql.times(self._row_weight(), scaled))
 
     def square(self) -> Expr:
-        deviation = flushed(self._deviation())
+        deviation = flushed(self.deviation())
         return sql.times(self._row_weight(), sql.times(deviation, deviation))
 
     @property
@@ -46,7 +46,7 @@ class Units:
     def _row_weight(self) -> Expr:
         return sql.column("w") if self.max_weight else sql.double(1)
 
-    def _deviation(self) -> Expr:
+    def deviation(self) -> Expr:
         return sql.minus(sql.cast(sql.column("y"), "DOUBLE"), sql.double(self.centre))
 
 

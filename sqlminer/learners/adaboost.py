@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlminer.counting.kernel import Kernel
 from sqlminer.counting.statistics import Floats, statistics_for
+from sqlminer.data import budget
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.staging import stage
 from sqlminer.data.target import Target, require_classes
@@ -18,26 +19,24 @@ from sqlminer.learners.options import AdaBoostOptions
 from sqlminer.learners.tree_plan import binning_for
 from sqlminer.models.ensemble import Ensemble
 from sqlminer.sql import expressions as sql
+from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
+from sqlminer.trees.chance import ExcessChance, chance_under
 from sqlminer.trees.grower import Placed, grow
-from sqlminer.trees.chance import chance_under
-from sqlminer.sql.expressions import Expr
-from sqlminer.data import budget
 from sqlminer.trees.members import publish_member, split_gains
 from sqlminer.trees.walking import leaf_number, placement
 
-import os
-# A weak tree is what AdaBoost wants, so a split need only reach this share of chance's gain.
-_CHANCE_SHARE = float(os.environ.get('AC',0.1))
 _TREES = 50
 _NO_ERROR = 1e-10
 
 
 def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> Fit:
     require_classes(data.target, "adaboost", "Use algorithm='gbdt'")
-    pool = parts.draw_pool(space, data, options, binning_for(data, options), budget.FIRST_SAMPLE_ROWS)
+    pool = parts.draw_pool(
+        space, data, options, binning_for(data, options), budget.FIRST_SAMPLE_ROWS
+    )
     bins, target, classes = pool.profile.bins, data.target, len(data.target.classes)
     statistics = statistics_for(data, pool.sample, weighted=True)
     staged = stage(space, pool.rows, bins, statistics.columns)
@@ -56,7 +55,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
-    chance = None if options.exact or _CHANCE_SHARE<0 else chance_under(statistics, criterion)
+    chance = None if options.exact else ExcessChance(chance_under(statistics, criterion))
 
     def place(nodes: Placed) -> Expr:
         (root,) = {tree.root for tree, _ in nodes}
@@ -68,7 +67,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
         columns = draws.draw(random)
         kernel = Kernel(space, staged.only(columns), statistics)
         search = BinarySearch(
-            kernel.staged.bins, statistics, criterion, min_leaf_rows, chance, _CHANCE_SHARE, features=columns
+            kernel.staged.bins, statistics, criterion, min_leaf_rows, chance, features=columns
         )
         top = kernel.count(render("walked", rows=weighted, node=0), 1, pool.size)
         root = grow(kernel, top, search, criterion, limits, f"Tree {number + 1}", place).roots[0]
@@ -81,17 +80,25 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
             break
         say = options.learning_rate * math.log((1 - error) / max(error, _NO_ERROR) * (classes - 1))
         values = {leaf: say * _ballot(target, vote) for leaf, vote in votes.items()}
-        members.append(publish_member(root, values, split_gains(root, criterion, say), bins, target, statistics))
+        members.append(
+            publish_member(
+                root, values, split_gains(root, criterion, say), bins, target, statistics
+            )
+        )
         roots.append(root)
         if error <= _NO_ERROR:
             notes.append(f"Stopped after {number + 1} trees: the last makes no errors.")
             break
         # Wrong rows gain by e^say, and the total is kept.
         right = 1 / (1 - error + error * math.exp(say))
-        predicted = sql.look_up(votes.values(), "SMALLINT", leaf_number([root], sql.number(0), staged, pool.size))
+        predicted = sql.look_up(
+            votes.values(), "SMALLINT", leaf_number([root], sql.number(0), staged, pool.size)
+        )
         is_right = sql.equals(predicted, sql.column("label"))
         factor = sql.case([(is_right, sql.double(right))], sql.double(right * math.exp(say)))
-        space.rewrite(weighted, render("ensembles/reweigh", staged=staged, rows=weighted, factor=factor))
+        space.rewrite(
+            weighted, render("ensembles/reweigh", staged=staged, rows=weighted, factor=factor)
+        )
 
     notes += draws.notes * bool(members)
     start = parts.log_priors(data) * (not members)

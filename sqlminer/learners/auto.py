@@ -20,9 +20,10 @@ from sqlminer.data.sampling import stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.errors import DataError, OptionError, OutOfTime, suggest
 from sqlminer.learners.availability import EMBEDDED_ONLY
+from sqlminer.learners.boosting.settings import DEFAULT_TREES, learning_rate_for
 from sqlminer.learners.fitted import Fit, Learner, Standing
 from sqlminer.learners.judging import baseline_as, scored_as, scored_sample
-from sqlminer.learners.options import AutoOptions
+from sqlminer.learners.options import AutoOptions, BoostingOptions
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.sql.templates import render
 
@@ -33,14 +34,16 @@ _ROWS_TO_TRUST_ONE_FOLD = 5_000
 _MEASURED_ROWS = 10_000
 _NO_LOSS = 1e-4  # as a share of the baseline's
 _CAUTION = 1.6  # a refit that runs out of time loses more than one more trial could gain
+_MOST_GROWTH = 3.0
+_MOST_BOOSTING = 3.0  # times the default's trees
 _FINISHING = 0.06  # of the limit, for measuring and storing the winner
 
-# Quick ones come first, so that a short limit still has a result, and then the likeliest to win.
+# A quick one comes first, so that a short limit still has a result, and then the likeliest to win.
 _ENTRANTS: tuple[tuple[str, dict[str, object]], ...] = (
     ("cart", {}),
+    ("gbdt", {}),
     ("linear_regression", {}),
     ("logistic_regression", {"tolerance": 1e-6}),
-    ("gbdt", {}),
     ("mlp", {}),
     ("naive_bayes", {}),
     ("logistic_regression", {"l2": 0.05, "tolerance": 1e-6}),
@@ -95,7 +98,7 @@ class _Race:
         self._end = time.monotonic() + options.time_limit * (1 - _FINISHING)
         share = min(1.0, max(options.time_limit, 10) * _ROWS_PER_SECOND / data.rows)
         # Large tables are sampled by each learner, so a refit takes a few times a trial at most.
-        self._growth = 1.4 if share == 1 else 4.0
+        self._growth = min(1.4 / share**0.5, _MOST_GROWTH)
         rows = data.training
         table = space.store(render("redraw", rows=rows.query, columns=rows.columns, kept=share))
         self._rows, self._folds = with_folds(
@@ -127,8 +130,15 @@ class _Race:
         """On all the training rows or, if time runs out, as it was in its first trial."""
         space, data = self._space, self._data
         space.engine.progress.job = winner.algorithm
-        with suppress(OutOfTime), space.engine.deadline(self._end - time.monotonic()):
-            return winner.learner.fit(space, replace(data, options=winner.options), winner.options)
+        left, options = self._end - time.monotonic(), winner.options
+        if isinstance(options, BoostingOptions):
+            # More trees at a lower rate are the best use of the time that is left.
+            affordable = left / (_CAUTION * self._growth * max(winner.seconds))
+            trees = round(DEFAULT_TREES * min(max(affordable, 1), _MOST_BOOSTING))
+            rate = learning_rate_for((trees * DEFAULT_TREES) ** 0.5)
+            options = msgspec.structs.replace(options, trees=trees, learning_rate=rate)
+        with suppress(OutOfTime), space.engine.deadline(left):
+            return winner.learner.fit(space, replace(data, options=options), options)
         assert winner.fit
         note = "Time ran out, so it is trained on part of the rows. Raise time_limit."
         sample = stratified(data.class_rows, _MEASURED_ROWS)

@@ -15,6 +15,7 @@ from sqlminer.data.target import Target
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.fitted import MEASURED_ON_A_SAMPLE, Fit
 from sqlminer.learners.options import MAX_DEPTH, MAX_LEAVES, GrowthOptions
+from sqlminer.learners.rare_bins import rows_for_rare_bins
 from sqlminer.metrics.figures import Baseline
 from sqlminer.metrics.scored import scored_groups
 from sqlminer.models.ensemble import Ensemble
@@ -46,7 +47,11 @@ def draw_pool(
 ) -> Pool:
     """`usual` is the number of rows that sample="auto" takes."""
     sample, rows, size = _sampled(space, data, options.sample_rows(data.rows, usual))
-    return Pool(sample, rows, size, profile_features(space, data, rows, binning))
+    pool = Pool(sample, rows, size, profile_features(space, data, rows, binning))
+    if sample.is_whole or options.sample not in (None, "auto"):
+        return pool
+    needed = rows_for_rare_bins(space, data, pool.profile)
+    return grown_pool(space, data, pool, needed) if needed > size else pool
 
 
 def grown_pool(space: Workspace, data: Dataset, pool: Pool, rows: int) -> Pool:

@@ -39,21 +39,17 @@ from sqlminer.sql.arithmetic import random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.chance import chance_under
+from sqlminer.trees.chance import ExcessChance, chance_under
 from sqlminer.trees.grower import grow
 from sqlminer.trees.members import leaf_values, publish_member, split_gains
 from sqlminer.trees.nodes import Node
 
 _RECIPES = {"cart": cart_recipe, "c45": c45_recipe, "id3": id3_recipe}
-import os
-E=lambda n,d: type(d)(os.environ.get(n,d))
 # The view of a larger forest would take more than a few seconds to plan.
-_TREES, _DEPTH, _LEAVES = E("TR",32), E("DP",24), E("LV",900)
+_TREES, _DEPTH, _LEAVES = 24, 24, 1_250
 # Small trees are cheap, so more of them are grown until the forest has this many leaves.
-_MOST_TREES, _LEAST_LEAVES = 100, 8_000
-_RANGES = E("RG",63)
-# Averaging removes most of what a weak split adds in noise.
-_CHANCE_SHARE = E("CS",0.1)
+_MOST_TREES, _LEAST_LEAVES = 100, 14_000
+_RANGES = 63
 _TREES_PER_DRAW = 5
 _MOST_COPIES = 7
 # On fewer rows a bootstrap could come out empty.
@@ -61,7 +57,7 @@ _MIN_BOOTSTRAP_ROWS = 30
 # These bound the trees that grow together, and so the memory of the engine and of Python.
 _PLACED_ROWS = 4_000_000
 _OPEN_LEAVES = 32_000
-_OPEN_CELLS = 100_000_000
+_OPEN_CELLS = 200_000_000
 _CHANCES = 2**32
 
 
@@ -73,7 +69,7 @@ def fit_bagging(space: Workspace, data: Dataset, options: BaggingOptions) -> Fit
 
 def fit_random_forest(space: Workspace, data: Dataset, options: ForestOptions) -> Fit:
     return _fit(
-        space, data, options, "cart", options.column_share or (0.3 if data.target.classes else 0.5)
+        space, data, options, "cart", options.column_share or (0.3 if data.target.classes else 0.7)
     )
 
 
@@ -86,7 +82,9 @@ def _fit(
     recipe = _recipe(data, options, base)
     limits = parts.member_limits(options, _DEPTH, _LEAVES, recipe.min_leaf_rows)
     rows = budget.rows_for_a_member(min(limits.max_leaves, 2**limits.max_depth))
-    pool = parts.draw_pool(space, data, options, recipe.binning, budget.forest_pool_rows(data.rows, rows))
+    pool = parts.draw_pool(
+        space, data, options, recipe.binning, budget.forest_pool_rows(data.rows, rows)
+    )
     bins, target = pool.profile.bins, data.target
     features = tuple(each.feature for each in bins)
     if not bins:
@@ -113,7 +111,6 @@ def _fit(
     cutoffs = _poisson_cutoffs(rate)
     if pool.size < _MIN_BOOTSTRAP_ROWS:
         cutoffs = [0, *cutoffs[:-1]]  # every row is in at least once
-    limits = replace(limits, levels_on_trust=3)
     leaves = min(limits.max_leaves, 2**limits.max_depth, pool.size)
     cells = statistics.classes * sum(each.size for each in bins) * min(draws.count / len(bins), 1)
     open_leaves = min(_OPEN_LEAVES, _OPEN_CELLS / cells)
@@ -138,9 +135,9 @@ def _fit(
             search = recipe.search(own.bins, statistics, limits)
             if isinstance(search, BinarySearch) and column_share < 1:
                 search = replace(search, column_share=column_share, random=random)
-            if isinstance(search, BinarySearch) and not options.exact and not E("NC",0):
-                chance = chance_under(statistics, recipe.criterion)
-                search = replace(search, chance=chance, chance_share=_CHANCE_SHARE)
+            if isinstance(search, BinarySearch) and not options.exact:
+                chance = ExcessChance(chance_under(statistics, recipe.criterion))
+                search = replace(search, chance=chance)
             kernel = Kernel(inner, own, statistics)
             roots = _count_bootstraps(kernel, range(first, min(first + together, trees)), cutoffs)
             growth = grow(
@@ -151,7 +148,11 @@ def _fit(
             if not draws.takes_all:
                 tree.renumber_features(columns)
             values = leaf_values(tree, estimate)
-            members.append(publish_member(tree, values, split_gains(tree, recipe.criterion), bins, target, statistics))
+            members.append(
+                publish_member(
+                    tree, values, split_gains(tree, recipe.criterion), bins, target, statistics
+                )
+            )
         if options.trees is None and len(members) == _TREES:
             leaves = sum(len(nodes) + 1 for nodes in members) // 2
             trees = int(np.clip(_TREES * _LEAST_LEAVES // leaves, _TREES, _MOST_TREES))
@@ -166,7 +167,9 @@ def _fit(
     model = Ensemble(
         target, features, tuple(members), start, "shares" if target.classes else "number", trees
     )
-    return parts.finish(space, data, pool, model, draws.notes, grown, is_out if has_strangers else None)
+    return parts.finish(
+        space, data, pool, model, draws.notes, grown, is_out if has_strangers else None
+    )
 
 
 def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histograms:
@@ -186,8 +189,6 @@ def _count_bootstraps(kernel: Kernel, trees: range, cutoffs: list[int]) -> Histo
 def _recipe(data: Dataset, options: VotingOptions, base: str) -> Recipe:
     """Members are not pruned, and send a missing value down one branch."""
     shared = {name: getattr(options, name) for name in GrowthOptions.__struct_fields__}
-    if not data.target.classes and not options.exact:
-        shared["min_leaf_rows"] = options.min_leaf_rows or int(np.clip(data.rows // 10, 1, E("ML",3)))
     if not options.exact and base != "id3":
         shared["max_bins"] = options.max_bins or min(_RANGES, affordable_ranges(data))
     return _RECIPES[base](data, C45Options(**shared, prune="none", missing="branch"))

@@ -4,18 +4,15 @@ import math
 
 import numpy as np
 
-from sqlminer.counting.kernel import Kernel
-from sqlminer.counting.statistics import Floats, Statistics, statistics_for
 from sqlminer.data.budget import FIRST_SAMPLE_ROWS, rows_needed
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.profile import Profile
-from sqlminer.data.sampling import Sample, stratified
-from sqlminer.data.staging import stage
+from sqlminer.data.sampling import stratified
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.options import BinOptions, TreeOptions
+from sqlminer.learners.rare_bins import rows_for_rare_bins
 from sqlminer.learners.tree_growth import Grown
 from sqlminer.learners.tree_plan import Recipe, leaf_cap
-from sqlminer.trees import criteria
 from sqlminer.trees.chance import best_cut_gain, chance_under
 
 _LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
@@ -23,9 +20,6 @@ _LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
 _LEAST_GROWTH = 2
 _STEP = 1.1
 _USUAL_RANGES = 255
-# A rare bin's effect is large in standard deviations of one row, and clear in those of its mean.
-_LARGE_EFFECT, _CLEAR_EFFECT = 0.8, 5
-_LEAST_ROWS_OF_AN_EFFECT, _ROWS_TO_SHOW_AN_EFFECT = 5, 30
 
 
 def first_rows(data: Dataset, options: TreeOptions, recipe: Recipe) -> int:
@@ -49,9 +43,7 @@ def more_rows(
     rows = grown.plan.rows
     if options.sample not in (None, "auto") or rows >= data.rows:
         return None
-    needed = max(
-        _rows_for_splits(data, grown, recipe), _rows_for_rare_bins(space, data, profile, grown)
-    )
+    needed = max(_rows_for_splits(data, grown, recipe), rows_for_rare_bins(space, data, profile))
     return min(needed, data.rows) if needed >= _LEAST_GROWTH * rows else None
 
 
@@ -84,38 +76,3 @@ def _rows_for_splits(data: Dataset, grown: Grown, recipe: Recipe) -> int:
             break
         rows = math.ceil(rows * _STEP)
     return rows
-
-
-def _rows_for_rare_bins(space: Workspace, data: Dataset, profile: Profile, grown: Grown) -> int:
-    """Enough to hold some rows of each rare bin that has a large effect."""
-    if profile.rare is None:
-        return 0
-    statistics = statistics_for(data, Sample(np.ones(len(data.class_rows))))
-    features = [index for index, codes in enumerate(profile.rare.codes) if codes]
-    with space.nested() as inner:
-        bins = [profile.bins[index] for index in features]
-        staged = stage(inner, profile.rare.rows, bins, statistics.columns)
-        level = Kernel(inner, staged, statistics).count_roots()
-    parts = []
-    for place, index in enumerate(features):
-        own = level.segment(0, place)
-        parts.append(level.sums[:, own][:, np.isin(level.codes[own], profile.rare.codes[index])])
-    sums = np.concatenate(parts, axis=1)
-    rows = statistics.sampled_rows(sums)
-    effects = _squared_effects(statistics, statistics.totals(sums), grown)
-    is_large = (effects >= _LARGE_EFFECT**2) & (effects * rows >= _CLEAR_EFFECT**2)
-    large = rows[is_large & (rows >= _LEAST_ROWS_OF_AN_EFFECT)]
-    return math.ceil(data.rows * _ROWS_TO_SHOW_AN_EFFECT / large.min()) if len(large) else 0
-
-
-def _squared_effects(statistics: Statistics, totals: Floats, grown: Grown) -> Floats:
-    """How far each bin's outcome is from that of all rows, in variances of one row."""
-    overall = grown.root.totals
-    weight, outcomes = statistics.weight(overall), statistics.outcomes(totals)
-    if statistics.has_classes:
-        # Twice the log-likelihood ratio, which the square of a distance overstates for a rare class.
-        logs = np.log(np.maximum(outcomes, 1e-300) / np.maximum(overall / weight, 1e-300)[:, None])
-        return np.asarray(2 * (outcomes * logs).sum(axis=0))
-    squares = grown.kernel.statistics.squares(grown.top.node_sums)[0]
-    variance = max((squares - criteria.squared_error(overall)) / weight, 1e-300)
-    return np.asarray((outcomes[0] - overall[1] / weight) ** 2 / variance)

@@ -64,8 +64,6 @@ class BinarySearch:
     criterion: Criterion
     min_leaf_rows: int = 1
     chance: ChanceGains | None = None
-    chance_share: float = 1.0
-    """Columns are compared by their gain above chance, and a split must reach this share of it."""
     column_share: float = 1.0
     """Each node searches a share of the columns that `random` draws, as in a random forest."""
     random: np.random.Generator | None = None
@@ -88,11 +86,13 @@ class BinarySearch:
         sums = best.sums_by_side(level, segments)
         totals, rows = self.statistics.totals(sums), self.statistics.rows(sums).tolist()
         proposals: list[Proposal | None] = [None] * level.nodes
-        bar_of = (self.chance_share * bars.ravel()[segments]).tolist()
+        bar_of = bars.ravel()[segments].tolist()
         by_side = totals.transpose(1, 2, 0).copy()
         for node in np.flatnonzero(best.gains[segments] > least).tolist():
             children = list(map(Node, by_side[node], rows[node]))
-            proposals[node] = self._propose(level, best, int(segments[node]), children, bar_of[node])
+            proposals[node] = self._propose(
+                level, best, int(segments[node]), children, bar_of[node]
+            )
         return proposals
 
     @cached_property

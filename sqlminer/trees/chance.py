@@ -22,6 +22,7 @@ from sqlminer.trees.segments import Segments
 _MARGIN = 1.5
 # Parting normal noise by its sign explains this share of its variance.
 _BY_SIGN = 2 / math.pi
+_BINS_OF_A_NUMBER, _BINS_OF_FEW_CATEGORIES = 255, 34
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ class Chance:
         bins = level.lengths.reshape(level.nodes, level.features)
         sparsity = bins / self.rows(level.node_sums)[:, None]
         # In units of one fixed split's gain: the best cut of noise, and its split by sign.
-        best_cut = 1 + 0.8 * np.log(bins)
         best_subset = (_BY_SIGN + (1 - _BY_SIGN) * sparsity) * (bins - 1)
-        freedom = np.where(ordered, np.minimum(best_cut, best_subset), best_subset)
+        freedom = np.where(ordered, np.minimum(_any_cut_gain(bins), best_subset), best_subset)
         return np.asarray(self.margin * freedom * self.noise(level.node_sums)[:, None])
 
     def discounts(
@@ -73,9 +73,29 @@ class Chance:
         return np.asarray(self.margin * (bins - 1) * self.noise(level.node_sums)[:, None])
 
 
+@dataclass(frozen=True)
+class ExcessChance:
+    """For ensembles, which average or correct a weak split but cannot undo a memorised column.
+
+    Only a column of many categories pays, for the chance that it has beyond a number's.
+    """
+
+    chance: Chance
+
+    def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
+        noise = self.chance.margin * self.chance.noise(level.node_sums)[:, None]
+        allowed = noise * best_cut_gain(np.array(_BINS_OF_A_NUMBER))
+        excess = np.maximum(self.chance.gains(level, ordered) - allowed, 0)
+        return np.where(ordered | (np.diff(level.offsets) <= _BINS_OF_FEW_CATEGORIES), 0.0, excess)
+
+
 def best_cut_gain(bins: Integers) -> Floats:
     """What the best cut of noise in so many ordered bins gains, in units of one fixed split's gain."""
-    return np.asarray(np.minimum(1 + 0.8 * np.log(bins), 1 + 2 / math.pi * (bins - 2)))
+    return np.asarray(np.minimum(_any_cut_gain(bins), 1 + _BY_SIGN * (bins - 2)))
+
+
+def _any_cut_gain(bins: Integers) -> Floats:
+    return np.asarray(1 + 0.8 * np.log(bins))
 
 
 def chance_under(statistics: Statistics, criterion: Criterion) -> Chance:

@@ -13,7 +13,6 @@ from sqlminer.trees.criteria import Criterion
 from sqlminer.trees.nodes import Node
 from sqlminer.trees.publishing import publish
 
-
 _DIGITS = 12  # which shortens the SQL and the stored model by a third
 _GAIN_DIGITS = 6
 

@@ -77,7 +77,12 @@ def leaf_number(roots: Sequence[Node], tree: Expr, staged: Staged, rows: float) 
 
 
 def placement(
-    table: Expr, starts: Sequence[Node], start: Expr, nodes: Sequence[Node], staged: Staged, rows: float
+    table: Expr,
+    starts: Sequence[Node],
+    start: Expr,
+    nodes: Sequence[Node],
+    staged: Staged,
+    rows: float,
 ) -> Expr:
     """The rows of `table`, for the kernel to count in these nodes."""
     numbers = {node: number for number, node in enumerate(nodes)}

@@ -45,4 +45,5 @@ class GradientChance:
         """Categories of unequal size offer chance fewer ways than their number."""
         hessians = hessians_of(level.sums[1:]).sum(axis=0, dtype=float)
         roots = np.add.reduceat(np.sqrt(hessians), level.starts)
-        return np.maximum(roots**2 / np.maximum(np.add.reduceat(hessians, level.starts), 1), 2)
+        weights = np.maximum(np.add.reduceat(hessians, level.starts), 1)
+        return np.asarray(np.maximum(roots**2 / weights, 2))

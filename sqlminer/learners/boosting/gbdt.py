@@ -112,11 +112,18 @@ class _Boosting:
         start = loss.shift + loss.scale * (self._start + kept.effects.intercepts[0])
         features = tuple(each.feature for each in self.pool.profile.bins)
         model = Ensemble(
-            self._data.target, features, tuple(members), tuple(start.tolist()), loss.link, effects=tuple(effects)
+            self._data.target,
+            features,
+            tuple(members),
+            tuple(start.tolist()),
+            loss.link,
+            effects=tuple(effects),
         )
         return model, roots + [own.roots[0] for own in self._rounds[: kept.trees]]
 
-    def _published(self, root: Node, values: dict[Node, Floats], gains: dict[Node, float]) -> tuple[TreeNode, ...]:
+    def _published(
+        self, root: Node, values: dict[Node, Floats], gains: dict[Node, float]
+    ) -> tuple[TreeNode, ...]:
         scaled = {leaf: self._loss.scale * own for leaf, own in values.items()}
         statistics = gradient_statistics(self._loss.outputs, 1, 1)
         return publish_member(

@@ -36,7 +36,9 @@ class MainEffects:
     ) -> "MainEffects":
         """The effects one step on. The state's scores take that step too."""
         rows, statistics = samples.by_share(state, last, 0, 1.0)
-        placement = render("select", columns=[sql.star(), sql.alias(sql.column("fit"), "node")], query=rows)
+        placement = render(
+            "select", columns=[sql.star(), sql.alias(sql.column("fit"), "node")], query=rows
+        )
         level = Kernel(space, state.staged, statistics).count(placement, state.fits, state.rows)
         stepped = deepcopy(self)
         totals = statistics.totals(level.node_sums)

@@ -112,7 +112,9 @@ class Rounds:
         else:
             self._space.rewrite(self._sample, query)
 
-    def _grow(self, state: BoostingState, chance: GradientChance, waiting: Placed, what: str) -> None:
+    def _grow(
+        self, state: BoostingState, chance: GradientChance, waiting: Placed, what: str
+    ) -> None:
         table = self._sample
         assert table
         starts = [*(node for _, node in waiting), Node(np.zeros(0), 0)]

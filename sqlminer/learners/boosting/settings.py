@@ -14,7 +14,7 @@ from sqlminer.learners.options import BoostingOptions
 from sqlminer.trees.grower import GrowthLimits
 
 # A level costs one statement however many leaves it has, so a few large trees are the cheapest.
-_TREES, _DEPTH, _LEAVES = 52, 10, 104
+DEFAULT_TREES, _DEPTH, _LEAVES = 50, 10, 108
 _TOTAL_RATE = 12.0
 _L2 = 1.0
 _MIN_LEAF_ROWS = 5
@@ -35,13 +35,13 @@ class Settings:
 
 
 def settle(data: Dataset, options: BoostingOptions, loss: Loss, rows: int) -> Settings:
-    trees = options.trees or _TREES
+    trees = options.trees or DEFAULT_TREES
     # A handful of rows could otherwise not be split at all.
     min_leaf_rows = options.min_leaf_rows or int(np.clip(rows // 12, 1, _MIN_LEAF_ROWS))
     limits = member_limits(options, _DEPTH, _LEAVES, min_leaf_rows)
     return Settings(
         trees=trees,
-        learning_rate=options.learning_rate or float(np.clip(_TOTAL_RATE / trees, 0.05, 0.5)),
+        learning_rate=options.learning_rate or learning_rate_for(trees),
         l2=_L2 if options.l2 is None else options.l2,
         min_leaf_rows=min_leaf_rows,
         limits=replace(limits, levels_on_trust=_LEVELS_ON_TRUST),
@@ -49,6 +49,10 @@ def settle(data: Dataset, options: BoostingOptions, loss: Loss, rows: int) -> Se
         has_main_effects=_has_main_effects(options, loss),
         sets_rows_apart=_sets_rows_apart(options, trees, rows),
     )
+
+
+def learning_rate_for(trees: float) -> float:
+    return float(np.clip(_TOTAL_RATE / trees, 0.05, 0.5))
 
 
 def _has_main_effects(options: BoostingOptions, loss: Loss) -> bool:
