@@ -136,7 +136,7 @@ def test_leaves_found_by_masks_are_those_found_by_case(table, base):
 @settings(max_examples=25)
 @given(tables())
 def test_boosting_scores_raw_values_as_it_scored_their_codes(table):
-    """The loss that stops boosting is of staged codes, and the training loss is of the scoring SQL."""
+    """The loss that stops boosting is of staged codes, and `evaluate`'s is of the scoring SQL."""
     with sqlminer.connect() as wh:
         create(wh.connection, *table)
         options = {
@@ -144,7 +144,9 @@ def test_boosting_scores_raw_values_as_it_scored_their_codes(table):
             "min_leaf_rows": 1,
             "learning_rate": 0.5,
         }
-        loss = wh.train("t", "y", "gbdt", trees=2, **options).training.log_loss
+        model = wh.train("t", "y", "gbdt", trees=2, **options)
+        loss = model.evaluate("t").log_loss
+        assert model.training.log_loss == pytest.approx(loss, abs=1e-9)
         for slack, is_reached in ((1e-8, True), (-1e-8, False)):
             model = wh.train("t", "y", "gbdt", trees=2, target_loss=max(loss + slack, 0), **options)
             assert not model.trees or ("target loss" in str(model)) == is_reached

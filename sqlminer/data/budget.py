@@ -52,7 +52,8 @@ def pool_rows(
 ) -> int:
     """The rows that an ensemble goes on with, having started on `rows`. See `rows_needed`."""
     signal = max(loss_removed, _WEAKEST_SIGNAL * loss_left)
-    needed = min(rows_needed(rows, noise_cost, signal, loss_left), table_rows)
+    needed = rows_needed(rows, noise_cost, signal, loss_left)
+    needed = min(math.ceil(needed / 1_000) * 1_000, table_rows)
     return needed if needed > _WORTHWHILE * rows else rows
 
 

@@ -23,7 +23,7 @@ from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees import criteria
 from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.chance import ExcessChance, chance_under
+from sqlminer.trees.chance import ManyCategoryChance, chance_under
 from sqlminer.trees.grower import Placed, grow
 from sqlminer.trees.members import publish_member, split_gains
 from sqlminer.trees.walking import leaf_number, placement
@@ -55,7 +55,7 @@ def fit_adaboost(space: Workspace, data: Dataset, options: AdaBoostOptions) -> F
     statistics = replace(statistics, emphasis=np.ones(classes), weight_steps=2.0**59 / pool.size)
     draws = plan_draws(space, data, options, replace(staged, table=weighted), statistics, criterion)
 
-    chance = None if options.exact else ExcessChance(chance_under(statistics, criterion))
+    chance = None if options.exact else ManyCategoryChance(chance_under(statistics, criterion))
 
     def place(nodes: Placed) -> Expr:
         (root,) = {tree.root for tree, _ in nodes}

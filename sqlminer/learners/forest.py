@@ -39,7 +39,7 @@ from sqlminer.sql.arithmetic import random_bits
 from sqlminer.sql.expressions import Expr
 from sqlminer.sql.templates import render
 from sqlminer.trees.binary_search import BinarySearch
-from sqlminer.trees.chance import ExcessChance, chance_under
+from sqlminer.trees.chance import ManyCategoryChance, chance_under
 from sqlminer.trees.grower import grow
 from sqlminer.trees.members import leaf_values, publish_member, split_gains
 from sqlminer.trees.nodes import Node
@@ -136,7 +136,7 @@ def _fit(
             if isinstance(search, BinarySearch) and column_share < 1:
                 search = replace(search, column_share=column_share, random=random)
             if isinstance(search, BinarySearch) and not options.exact:
-                chance = ExcessChance(chance_under(statistics, recipe.criterion))
+                chance = ManyCategoryChance(chance_under(statistics, recipe.criterion))
                 search = replace(search, chance=chance)
             kernel = Kernel(inner, own, statistics)
             roots = _count_bootstraps(kernel, range(first, min(first + together, trees)), cutoffs)

@@ -26,6 +26,7 @@ from sqlminer.learners.reference_rows import copy_reference_rows
 from sqlminer.learners.registry import find_learner
 from sqlminer.metrics.evaluation import Figures, measure
 from sqlminer.metrics.scored import labelled_for
+from sqlminer.models.ensemble import Ensemble
 from sqlminer.models.neighbours import Neighbours
 from sqlminer.models.predictor import Predictor
 from sqlminer.sql.expressions import Expr, to_text
@@ -123,7 +124,9 @@ def _cautions(data: Dataset, fit: Fit) -> list[str]:
         return [f"The target {name!r} has only one class, so the model always predicts {label!r}."]
     if not fit.predictor.features:
         return ["No column can be used as a feature, so the model predicts the same for every row."]
-    if fit.predictor.size == 0:
+    if fit.predictor.size == 0 or (
+        isinstance(fit.predictor, Ensemble) and not fit.predictor.used_features
+    ):
         return [
             "No tree did better than the baseline, so the model predicts the same for every row."
         ]

@@ -71,10 +71,12 @@ class BinarySearch:
     """The number that splits give each feature, where only some of a table's are counted."""
 
     def __call__(self, level: Histograms) -> list[Proposal | None]:
-        best = self.best_prefixes(level, self._drawn(level))
+        bars = np.zeros((level.nodes, level.features))
+        if self.chance:
+            bars = self.chance.gains(level, self.ordered)
+        best = self.best_prefixes(level, self._drawn(level, bars.ravel()))
         gains = best.gains.reshape(level.nodes, level.features)
         scores = self.criterion(self.statistics.totals(level.node_sums))
-        bars = self.chance.gains(level, self.ordered) if self.chance else np.zeros_like(gains)
         bars = np.maximum(bars - best.discounts.reshape(gains.shape), 0)
         merits = gains - bars
         features = first_best_column(merits, rounding_error(scores, gains.max(axis=1)))
@@ -99,14 +101,20 @@ class BinarySearch:
     def ordered(self) -> NDArray[np.bool_]:
         return np.array([isinstance(bins, Ranges) for bins in self.bins])
 
-    def _drawn(self, level: Histograms) -> NDArray[np.bool_] | None:
-        """Among the columns that vary in a node, so that it is never left with none."""
+    def _drawn(self, level: Histograms, bars: Floats) -> NDArray[np.bool_] | None:
+        """Among the columns that can split a node, so that it is never left with none."""
         if self.random is None:
             return None
-        tickets = self.random.random((level.nodes, level.features))
-        tickets += (level.lengths < 2).reshape(tickets.shape)
+        usable = level.lengths > 1
+        if bars.any():
+            usable &= (bars == 0) | (self.best_prefixes(level, bars > 0).gains > bars)
+        tickets = self.random.random((level.nodes, level.features)) + ~usable.reshape(
+            level.nodes, -1
+        )
         last = max(1, round(self.column_share * level.features)) - 1
-        return np.asarray(tickets <= np.partition(tickets, last, axis=1)[:, [last]]).ravel()
+        return (
+            np.asarray(tickets <= np.partition(tickets, last, axis=1)[:, [last]]).ravel() & usable
+        )
 
     def best_prefixes(
         self, level: Histograms, searched: NDArray[np.bool_] | None = None

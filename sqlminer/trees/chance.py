@@ -22,7 +22,7 @@ from sqlminer.trees.segments import Segments
 _MARGIN = 1.5
 # Parting normal noise by its sign explains this share of its variance.
 _BY_SIGN = 2 / math.pi
-_BINS_OF_A_NUMBER, _BINS_OF_FEW_CATEGORIES = 255, 34
+_BINS_OF_FEW_CATEGORIES = 34
 
 
 @dataclass(frozen=True)
@@ -74,19 +74,19 @@ class Chance:
 
 
 @dataclass(frozen=True)
-class ExcessChance:
+class ManyCategoryChance:
     """For ensembles, which average or correct a weak split but cannot undo a memorised column.
 
-    Only a column of many categories pays, for the chance that it has beyond a number's.
+    Only a column of many categories must beat chance.
     """
 
     chance: Chance
 
     def gains(self, level: Histograms, ordered: NDArray[np.bool_]) -> Floats:
-        noise = self.chance.margin * self.chance.noise(level.node_sums)[:, None]
-        allowed = noise * best_cut_gain(np.array(_BINS_OF_A_NUMBER))
-        excess = np.maximum(self.chance.gains(level, ordered) - allowed, 0)
-        return np.where(ordered | (np.diff(level.offsets) <= _BINS_OF_FEW_CATEGORIES), 0.0, excess)
+        has_many = ~ordered & (np.diff(level.offsets) > _BINS_OF_FEW_CATEGORIES)
+        if not has_many.any():
+            return np.zeros((level.nodes, level.features))
+        return np.asarray(self.chance.gains(level, ordered) * has_many)
 
 
 def best_cut_gain(bins: Integers) -> Floats:

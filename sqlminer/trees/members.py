@@ -32,7 +32,8 @@ def split_gains(root: Node, criterion: Criterion, say: float = 1.0) -> dict[Node
     totals = np.array([node.totals for node in nodes]).T
     scores = dict(zip(nodes, criterion(totals).tolist(), strict=True))
     return {
-        node: say * max(sum(scores[child] for child in node.children) - scores[node], 0.0)
+        node: say
+        * max(sum(scores[child] for child in node.children) - scores[node] - node.chance, 0.0)
         for node in nodes
         if node.children
     }

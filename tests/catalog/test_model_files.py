@@ -100,7 +100,7 @@ def test_training_rows_leave_only_on_request(textbook, tmp_path):
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"a": 1}', "not a model file"),
         (lambda text: text.replace('"rows":120', '"rows":121'), "changed since it was saved"),
-        (lambda text: text.replace('"format_version":2', '"format_version":99'), "Upgrade"),
+        (lambda text: text.replace('"format_version":3', '"format_version":99'), "Upgrade"),
     ],
 )
 def test_a_damaged_file_is_refused(wh, saved, tmp_path, damage, message):

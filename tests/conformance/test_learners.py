@@ -32,12 +32,22 @@ def test_a_tree_that_needs_no_hash_is_duckdbs(site, shop, options):
         roles("y", algorithm="naive_bayes"),
         roles("tier", algorithm="naive_bayes", numbers="gaussian", weight="w"),
         roles("tier", algorithm="adaboost", trees=2, max_depth=2),
-        roles("y", algorithm="gbdt", trees=2, max_depth=2),
-        roles("tier", algorithm="gbdt", trees=2, max_depth=1, weight="w"),
-        roles("amount", algorithm="gbdt", trees=2, max_depth=1),
-        roles("amount", algorithm="gbdt", trees=1, max_depth=1, loss="absolute"),
+        roles("y", algorithm="gbdt", row_share=1, trees=2, max_depth=2),
+        roles("tier", algorithm="gbdt", row_share=1, trees=2, max_depth=1, weight="w"),
+        roles("amount", algorithm="gbdt", row_share=1, trees=2, max_depth=1),
+        roles("amount", algorithm="gbdt", row_share=1, trees=1, max_depth=1, loss="absolute"),
+        roles("y", algorithm="gbdt", row_share=1, trees=3),
     ],
-    ids=["bayes", "gaussian", "adaboost", "logistic", "softmax", "squared", "absolute"],
+    ids=[
+        "bayes",
+        "gaussian",
+        "adaboost",
+        "logistic",
+        "softmax",
+        "squared",
+        "absolute",
+        "main effects",
+    ],
 )
 def test_other_models_that_need_no_hash_are_duckdbs_but_for_rounding(site, shop, options):
     ours, theirs = on_both(site, shop, **options)
@@ -97,8 +107,14 @@ def test_bootstraps_give_different_trees_and_honest_figures(site, shop, algorith
 def test_boosting_takes_row_shares_and_validation_rows(site, shop):
     options = {"trees": 2, "max_depth": 2, "row_share": 0.5, "validation": shop}
     model = site.wh.train(shop, **roles("y", algorithm="gbdt", **options))
-    assert all(240 < member[0].rows < 360 for member in model._predictor.members)
+    whole = site.wh.train(shop, **roles("y", algorithm="gbdt", **options | {"row_share": 1}))
+    assert learned(model) != learned(whole)
     assert model.training.auc > 0.9
+
+
+def test_boosting_validates_by_a_trial_on_importance_samples(site, shop):
+    options = {"trees": 2, "max_depth": 2, "early_stopping": True, "main_effects": True}
+    assert site.wh.train(shop, **roles("y", algorithm="gbdt", **options)).training.auc > 0.9
 
 
 def test_evaluation_has_duckdbs_figures_and_curves(site, shop):

@@ -15,7 +15,7 @@ _FOR_SPARK = {"marks", "nan and infinities", "calendar parts", "decimals", "odd 
 _OTHERS = [
     {"algorithm": "naive_bayes", "numbers": "gaussian"},
     {"algorithm": "c45"},
-    {"algorithm": "gbdt", "trees": 3},
+    {"algorithm": "gbdt", "trees": 3, "row_share": 1},
     {"algorithm": "logistic_regression"},
 ]
 

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sqlminer.warehouse_samples import load_flights
 
 import sqlminer
-from sqlminer.learners import boosting_state
+from sqlminer.learners.boosting import samples
 from tests import reference
 from tests.agreement import assert_agrees, refused
 
@@ -208,9 +208,7 @@ def test_boosting_finds_an_interaction_that_no_column_shows_alone(wh):
     noise = ", ".join(f"{uniform(k)} AS n{k}" for k in range(12))
     source = f"""SELECT {noise}, {uniform(20)} AS a, {uniform(21)} AS b,
         a * b / 200 + n0 / 3 > {uniform(22)} AS y FROM range(60000) r(i)"""
-    assert (
-        wh.train(source, "y", "gbdt", trees=4, max_depth=2).training.auc > 0.78
-    )  # 0.62 from n0 alone
+    assert wh.train(source, "y", "gbdt", holdout=0.2).holdout.auc > 0.78  # 0.62 from n0 alone
 
 
 def uniform(salt, row="i"):
@@ -263,7 +261,7 @@ def test_boosting_many_classes_counts_a_few_sums_and_learns_as_much(wh, monkeypa
     )
     fetched, losses = [], []
     for many in (20, 30):
-        monkeypatch.setattr(boosting_state, "_MANY_OUTPUTS", many)
+        monkeypatch.setattr(samples, "MANY_OUTPUTS", many)
         statements = []
         traced = sqlminer.connect(wh.connection, trace=statements.append)
         model = traced.train(rows, "y", "gbdt", trees=4, learning_rate=0.3, max_depth=6)

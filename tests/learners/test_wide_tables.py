@@ -41,7 +41,7 @@ def wide():
         ("bagging", {"trees": 2, "max_depth": 3, "base": "c45"}, True),
         ("bagging", {"trees": 1, "max_depth": 2, "sample": "all"}, False),
         ("adaboost", {"trees": 3}, True),
-        ("gbdt", {"trees": 4, "learning_rate": 1}, True),
+        ("gbdt", {"trees": 4, "learning_rate": 1}, False),
     ],
 )
 def test_a_few_columns_are_found_among_hundreds(wide, algorithm, options, draws):

@@ -57,13 +57,17 @@ class Effect:
 
 def category_step(totals: Floats, values: Floats, l2: float, columns: int) -> Floats:
     """Toward the random effects, whose variance is the categories' scatter beyond chance."""
-    hessians, gradients, noise = _centred(totals)
+    hessians, gradients, squares = _centred(totals)
     weight, freedom = hessians.sum(axis=0) + 1e-100, (hessians > 0).sum(axis=0) - 1
+    noise = squares.sum() / weight.sum()
     without = gradients + hessians * values
     without -= hessians * without.sum(axis=0) / weight
     scatter = (without**2 / (hessians + 1e-9)).sum(axis=0)
+    # One wild row makes its category scatter, and shows in that category's own noise.
+    own_noise = squares / (hessians.sum(axis=1) + l2 + 1e-9)
+    variance = np.maximum(noise**2 * freedom, (own_noise**2).sum())
     luck = _luck(columns)
-    excess = scatter - noise * (freedom + np.sqrt((2 + 2 * luck) * np.maximum(freedom, 0)) + luck)
+    excess = scatter - noise * (freedom + luck) - np.sqrt((2 + 2 * luck) * variance)
     penalty = l2 + noise * weight / np.maximum(excess, 1e-100) + 1e-12
     step = np.where(excess > 0, (gradients - penalty * values) / (hessians + penalty), -values)
     return _bounded(step, hessians)
@@ -71,8 +75,8 @@ def category_step(totals: Floats, values: Floats, l2: float, columns: int) -> Fl
 
 def range_step(totals: Floats, values: Floats, l2: float, columns: int) -> Floats:
     """A step function, cut again and again while a cut beats chance."""
-    hessians, gradients, noise = _centred(totals)
-    mean, scale = noise.sum(), math.sqrt(noise @ noise)
+    hessians, gradients, squares = _centred(totals)
+    outputs, pooled = hessians.shape[1], squares.sum() / (hessians.sum() + 1e-100)
     step, pending = np.zeros_like(values), [(0, len(values), _luck(columns))]
     while pending:
         start, end, luck = pending.pop()
@@ -83,10 +87,14 @@ def range_step(totals: Floats, values: Floats, l2: float, columns: int) -> Float
         low_step, high_step = low / (low_weight + l2 + 1e-12), high / (high_weight + l2 + 1e-12)
         scores = (low * low_step + high * high_step).sum(axis=1)
         cut = int(scores[:-1].argmax())
-        gain = scores[cut] - scores[-1]
-        chance = mean + scale * (best_cut_gain(np.array(end - start)) + luck)
-        if gain > chance:
-            middle, kept = start + cut + 1, 1 - chance / gain
+        gain, middle = scores[cut] - scores[-1], start + cut + 1
+        # The smaller side's noise decides, and a few wild rows there show in its own.
+        sides = [(low_weight[cut].sum(), start, middle), (high_weight[cut].sum(), middle, end)]
+        weight, first, last = min(sides)
+        noise = max(pooled, squares[first:last].sum() / (weight + outputs * l2 + 1e-12))
+        freedom = outputs + math.sqrt(outputs) * (best_cut_gain(np.array(end - start)) + luck)
+        if gain > noise * freedom:
+            kept = 1 - noise * freedom / gain
             step[start:middle] += kept * (low_step[cut] - low_step[-1])
             step[middle:end] += kept * (high_step[cut] - low_step[-1])
             pending += [(start, middle, 0.0), (middle, end, 0.0)]
@@ -97,11 +105,10 @@ def range_step(totals: Floats, values: Floats, l2: float, columns: int) -> Float
 
 
 def _centred(totals: Floats) -> tuple[Floats, Floats, Floats]:
-    """By code and output: Hessians, and gradients less the intercept's part. Then their noise."""
+    """By code and output: Hessians, and gradients less the intercept's part. By code: squares."""
     hessians, gradients = hessians_of(totals).T, gradients_of(totals).T
-    weight = hessians.sum(axis=0) + 1e-100
-    noise = np.full(len(weight), totals[-1].sum() / weight.sum())
-    return hessians, gradients - hessians * gradients.sum(axis=0) / weight, noise
+    mean = gradients.sum(axis=0) / (hessians.sum(axis=0) + 1e-100)
+    return hessians, gradients - hessians * mean, totals[-1]
 
 
 def _bounded(step: Floats, hessians: Floats) -> Floats:

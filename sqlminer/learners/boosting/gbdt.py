@@ -154,6 +154,8 @@ class _Boosting:
             return False
         freedom = settings.learning_rate * settings.trees * self._rounds[-1].steps.freedom
         noise = last.totals[-1] / hessians_of(last.totals).sum() / last.weight
+        if not self._loss.is_smooth:  # its Hessian does not turn gradients into loss
+            noise = last.training_loss / pool.size
         cost = (
             freedom * noise * self._loss.outputs**0.5 * self._state.spare_noise(pool.sample.rates)
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -119,7 +120,7 @@ class _AbsoluteLoss(_RegressionLoss):
     ) -> list[Steps]:
         medians = iter(state.median_residuals())
         return [
-            Steps({leaf: np.array([next(medians)]) for leaf in root.leaves()}, newton.gains, 0.0)
+            replace(newton, of_leaves={leaf: np.array([next(medians)]) for leaf in root.leaves()})
             for root, newton in zip(roots, map(newton_steps, roots, shrinkages), strict=True)
         ]
 

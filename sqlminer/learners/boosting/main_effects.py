@@ -23,6 +23,8 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 
 _ROWS_FOR_A_LINE_SEARCH = 50_000
+# A far larger effect is noise to the others until it is learned, so they wait for it.
+_LEAST_MOVE = 0.02
 
 
 class MainEffects:
@@ -72,7 +74,7 @@ class MainEffects:
         self, state: BoostingState, level: Histograms, statistics: Gradients, l2: float
     ) -> dict[int, Floats]:
         """Each feature's own Newton step, by fit, code and output."""
-        moves, columns = {}, len(state.staged.bins)
+        found, columns = [], len(state.staged.bins)
         for feature, bins in enumerate(state.staged.bins):
             sums = np.zeros((len(level.sums), state.fits, bins.size), dtype=np.int64)
             for fit in range(level.nodes):
@@ -84,6 +86,11 @@ class MainEffects:
             move = np.array(
                 [step(totals[:, fit], effect.values[fit], l2, columns) for fit in range(state.fits)]
             )
+            sizes = np.einsum("kfc,fck->f", hessians_of(totals), move**2)
+            found.append((feature, effect, move, sizes))
+        largest, moves = np.max([sizes for *_, sizes in found], axis=0), {}
+        for feature, effect, move, sizes in found:
+            move[sizes < _LEAST_MOVE * largest] = 0
             if move.any():
                 moves[feature], self.effects[feature] = move, effect
         return moves

@@ -31,6 +31,7 @@ from sqlminer.trees.nodes import Node, Proposal
 from sqlminer.trees.walking import node_number, placement
 
 _LEVELS_IN_A_ROUND = 5
+_ROWS_PER_LIMIT = 25
 # Steps shrink where the gain is doubtful, so a split need only reach this share of chance's gain.
 # The allowance is at most the second number of fixed splits' gains, or many categories would pass.
 _BAR, _MOST_ALLOWED = 0.4, 4.5
@@ -42,7 +43,10 @@ class Rounds:
     ) -> None:
         self._space, self._settings, self._options = space, settings, options
         self._columns, self._random = columns, np.random.default_rng(options.seed)
-        depth = 0 if options.exact else settings.limits.max_depth
+        # A small tree would be chosen whole a round early, and a draw of columns must hold for a tree.
+        is_small = settings.limits.max_leaves <= 2 ** (_LEVELS_IN_A_ROUND + 1)
+        is_apart = is_small or options.exact or options.column_share < 1
+        depth = 0 if is_apart else settings.limits.max_depth
         self._head_levels = int(np.clip(depth - _LEVELS_IN_A_ROUND, 0, _LEVELS_IN_A_ROUND))
         self._heads: list[GrowingTree] = []
         self._searched: dict[Node, tuple[float, float]] = {}
@@ -79,6 +83,8 @@ class Rounds:
         self, state: BoostingState, last: Measures, number: int, pool_rows: int
     ) -> tuple[Expr, Gradients]:
         options, rows = self._options, budget.rows_for_a_round(pool_rows)
+        # Row limits count sampled rows, so the sample must dwarf them.
+        rows = max(rows, _ROWS_PER_LIMIT * max(options.min_leaf_rows or 0, options.min_split_rows))
         if options.row_share:
             share = max(options.row_share, budget.LEAST_ROWS_FOR_A_TREE / pool_rows)
             return samples.by_share(state, last, number, share)

@@ -4,6 +4,7 @@
 for an average row of the source, and more for a sampled row that stands for several.
 """
 
+from sqlminer.data import budget
 from sqlminer.data.bins import Bins
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.labelled import number_range
@@ -27,6 +28,8 @@ def stage_rows(
     total = float(data.class_sizes @ (data.target.class_weights or [1.0]))
     weight = sql.times(pool.sample.row_weight(data), sql.double(data.rows / total))
     rows, is_apart, bins = pool.rows, is_drawn(identity(), -1, apart), pool.profile.bins
+    if pool.sample.is_whole and budget.validates_by_trial(pool.size):
+        is_apart = sql.greater(sql.double(apart), sql.column("draw"))  # evenly from each class
     if rows.grouped and apart:
         rows, is_apart = mark_groups(space, rows, apart, options.seed), sql.column("held_out")
     staged = stage(space, rows, bins, _carried(data, loss, weight, is_apart, identity()))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlminer.counting.statistics import Floats
 from sqlminer.data.staging import Staged
@@ -23,7 +24,7 @@ from sqlminer.trees.walking import leaf_number
 # A gradient is at most 4, and the rest leaves room for a sample whose weights exceed the table's.
 _LARGEST_GRADIENT = 64
 # Sums of doubles vary in their last digits with the threads, and must not change the model.
-_DIGITS = 5
+_DIGITS, _LOSS_DIGITS = 5, 9
 
 Step = list[Expr]
 """What to add to each score."""
@@ -38,6 +39,8 @@ class Measures:
     """The sum of the gradients' lengths."""
     weight: float
     training_loss: float
+    worst_share: float
+    """The part of the training loss that is due to the worst row."""
     validation_loss: float | None
     validation_squares: Floats
     """By leaf, the squared gradients of the validation rows, as shares of their weight."""
@@ -143,24 +146,37 @@ class BoostingState:
             steps=self.steps,
             weighted_size=weighted_size(sql.column("weight")),
         )
-        found = np.array(list(self.engine.arrays(query).values()), dtype=float).T
-        found = found[np.lexsort(found[:, :3].T)]
-        found[:, 4:-4] /= self.steps
-        found[:, -4] = [significant(square, _DIGITS) for square in found[:, -4].tolist()]
-        fit, is_apart, leaf = found[:, 0], found[:, 1] == 1, found[:, 2].astype(int) - 1
+        found = self.engine.arrays(query)
+        # In a fixed order, so that the doubles add up alike.
+        order = np.lexsort((found["is_apart"], found["leaf"], found["fit"]))
+        found = {name: np.asarray(column, dtype=float)[order] for name, column in found.items()}
+        leaf, is_apart = found["leaf"].astype(int) - 1, found["is_apart"] == 1
+        is_own = ~is_apart & (found["fit"] == 0)
+        sums = [found["sum_" + str(k + 1)] / self.steps for k in range(len(summed))]
+        squares = np.array([significant(square, _DIGITS) for square in found["square"].tolist()])
+        totals = np.array([*sums, squares]).T
 
-        trained = np.zeros((leaves, len(summed) + 2))
-        trained[leaf[~is_apart]] = found[~is_apart, 3:-3]
-        own = found[~is_apart & (fit == 0)].sum(axis=0)
-        *_, judged_loss, judged_weight = found[is_apart].sum(axis=0)
-        squares = np.zeros(leaves)
-        squares[leaf[is_apart]] = found[is_apart, -4] / (judged_weight or 1) ** 2
-        size, weight, loss = (
-            significant(x, _DIGITS) for x in (own[-3], own[-1], own[-2] / own[-1])
+        def mean_loss(chosen: NDArray[np.bool_]) -> float:
+            return significant(
+                found["loss"][chosen].sum() / found["weight"][chosen].sum(), _LOSS_DIGITS
+            )
+
+        def by_leaf(values: Floats, chosen: NDArray[np.bool_]) -> Floats:
+            placed = np.zeros((leaves, *values.shape[1:]))
+            placed[leaf[chosen]] = values[chosen]
+            return placed
+
+        judged_weight = significant(found["weight"][is_apart].sum(), _DIGITS)
+        measures = Measures(
+            totals=totals[is_own].sum(axis=0),
+            gradient_size=significant(found["size"][is_own].sum(), _DIGITS),
+            weight=significant(found["weight"][is_own].sum(), _DIGITS),
+            training_loss=mean_loss(is_own),
+            worst_share=found["worst"][is_own].max() / (found["loss"][is_own].sum() or 1),
+            validation_loss=mean_loss(is_apart) if judged_weight else None,
+            validation_squares=by_leaf(squares, is_apart) / (judged_weight or 1) ** 2,
         )
-        validation = significant(judged_loss / judged_weight, 9) if judged_weight else None
-        measures = Measures(own[4:-3], size, weight, loss, validation, squares)
-        return measures, trained[:, 1:], trained[:, 0]
+        return measures, by_leaf(totals, ~is_apart), by_leaf(found["row_count"], ~is_apart)
 
 
 def looked_up(values: Floats, position: Expr) -> Step:
