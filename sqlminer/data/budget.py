@@ -26,7 +26,7 @@ _WORTHWHILE = 1.4
 # A weaker signal than this share of the loss is taken to be so strong, or noise would ask for every row.
 _WEAKEST_SIGNAL = 0.02
 _ROWS_PER_LEAF, _MEMBERS_PER_POOL = 60, 8
-_ROUND_ROWS, _ROUND_SHARES = 32_000, (0.1, 0.7)
+_ROUND_ROWS, _ROUND_SHARES = 48_000, (0.1, 0.7)
 
 
 def rows_needed(rows: float, noise_cost: float, loss_removed: float, loss_left: float) -> int:

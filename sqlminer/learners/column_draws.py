@@ -4,7 +4,6 @@ A column's chance of being drawn rises with what it gains anywhere in a small tr
 matter are in nearly every draw, and the rest take turns.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -27,7 +26,6 @@ _WIDE_COLUMNS = 150
 _LEAST_DRAWN, _MOST_DRAWN = 50, 300
 _TRIAL = GrowthLimits(max_depth=4)
 _BEYOND_LUCK = 6
-_IDLE_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -88,22 +86,3 @@ def _merits(kernel: Kernel, root: Histograms, criterion: Criterion, chance: Chan
 
     grow(kernel, root, noting_gains, criterion, _TRIAL, "A trial tree")
     return np.asarray(1 + np.maximum(np.sum(excesses, axis=0) / len(excesses) ** 0.5, 0))
-
-
-class ActiveColumns:
-    """The columns that a sequence of trees counts: those that lately beat chance, and a few more."""
-
-    def __init__(self, columns: int, options: GrowthOptions) -> None:
-        self._takes_all = options.exact or options.sample == "all"
-        self._idle = np.full(columns, _IDLE_ROUNDS - 1)
-
-    def keep(self, column: int) -> None:
-        self._idle[column] = 0
-
-    def draw(self, random: np.random.Generator, share: float = 1.0) -> list[int]:
-        """For the next tree. Idle columns take turns. `share` thins them all at random."""
-        drawn = np.flatnonzero((self._idle < _IDLE_ROUNDS) | self._takes_all)
-        others = random.permutation(np.setdiff1d(np.arange(len(self._idle)), drawn))
-        drawn = np.append(drawn, others[: math.ceil(math.sqrt(len(self._idle))) + 1])
-        self._idle += 1
-        return sorted(random.permutation(drawn)[: math.ceil(share * len(drawn))].tolist())

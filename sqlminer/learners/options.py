@@ -122,7 +122,7 @@ class BoostingOptions(EnsembleOptions, frozen=True, kw_only=True, omit_defaults=
     learning_rate: Portion | None = None
     l2: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     row_share: Portion | None = None
-    column_share: Portion = 1.0
+    column_share: Portion | None = None
     main_effects: bool | None = None
     target_loss: Annotated[float, Meta(ge=0)] | None = None
     early_stopping: bool | None = None

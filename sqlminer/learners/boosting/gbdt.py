@@ -10,6 +10,7 @@ from sqlminer.data import budget
 from sqlminer.data.dataset import Dataset
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners import ensemble_parts as parts
+from sqlminer.learners.boosting.columns import ActiveColumns
 from sqlminer.learners.boosting.leaf_values import Steps
 from sqlminer.learners.boosting.losses import loss_for
 from sqlminer.learners.boosting.main_effects import MainEffects
@@ -18,7 +19,6 @@ from sqlminer.learners.boosting.rows import stage_rows
 from sqlminer.learners.boosting.settings import settle
 from sqlminer.learners.boosting.state import BoostingState, Measures
 from sqlminer.learners.boosting.stopping import Checkpoint, Ending, Stopping
-from sqlminer.learners.column_draws import ActiveColumns
 from sqlminer.learners.fitted import Fit
 from sqlminer.learners.options import BoostingOptions
 from sqlminer.learners.tree_plan import binning_for

@@ -16,10 +16,10 @@ from sqlminer.data import budget
 from sqlminer.engines.workspace import Workspace
 from sqlminer.learners.boosting import samples
 from sqlminer.learners.boosting.chance import GradientChance
+from sqlminer.learners.boosting.columns import ActiveColumns
 from sqlminer.learners.boosting.leaf_values import Shrinkage
 from sqlminer.learners.boosting.settings import Settings
 from sqlminer.learners.boosting.state import BoostingState, Measures
-from sqlminer.learners.column_draws import ActiveColumns
 from sqlminer.learners.options import BoostingOptions
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.expressions import Expr
@@ -42,10 +42,10 @@ class Rounds:
         self, space: Workspace, settings: Settings, options: BoostingOptions, columns: ActiveColumns
     ) -> None:
         self._space, self._settings, self._options = space, settings, options
-        self._columns, self._random = columns, np.random.default_rng(options.seed)
+        self._columns = columns
         # A small tree would be chosen whole a round early, and a draw of columns must hold for a tree.
-        is_small = settings.limits.max_leaves <= 2 ** (_LEVELS_IN_A_ROUND + 1)
-        is_apart = is_small or options.exact or options.column_share < 1
+        is_small = settings.limits.max_leaves <= 2**_LEVELS_IN_A_ROUND
+        is_apart = is_small or options.exact or (options.column_share or 1) < 1
         depth = 0 if is_apart else settings.limits.max_depth
         self._head_levels = int(np.clip(depth - _LEVELS_IN_A_ROUND, 0, _LEVELS_IN_A_ROUND))
         self._heads: list[GrowingTree] = []
@@ -125,7 +125,7 @@ class Rounds:
         assert table
         starts = [*(node for _, node in waiting), Node(np.zeros(0), 0)]
         start, rows = sql.column("start"), self._space.rows_in(table)
-        drawn = self._columns.draw(self._random, self._options.column_share)
+        drawn = self._columns.draw()
         staged, judged = state.staged.only(drawn), not self._options.exact
         kernel = Kernel(self._space, staged, chance.statistics)
         best_splits = BinarySearch(

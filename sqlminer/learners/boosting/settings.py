@@ -14,8 +14,8 @@ from sqlminer.learners.options import BoostingOptions
 from sqlminer.trees.grower import GrowthLimits
 
 # A level costs one statement however many leaves it has, so a few large trees are the cheapest.
-DEFAULT_TREES, _DEPTH, _LEAVES = 50, 10, 108
-_TOTAL_RATE = 12.0
+DEFAULT_TREES, _DEPTH, _LEAVES = 50, 9, 108
+_TOTAL_RATE = 11.0
 _L2 = 1.0
 _MIN_LEAF_ROWS = 5
 _LEVELS_ON_TRUST = 3
