@@ -117,6 +117,14 @@ def test_boosting_validates_by_a_trial_on_importance_samples(site, shop):
     assert site.wh.train(shop, **roles("y", algorithm="gbdt", **options)).training.auc > 0.9
 
 
+def test_boosting_clips_a_wild_target_as_duckdb_does(site, shop):
+    wild = f"CASE WHEN x = (SELECT max(x) FROM {shop}) THEN 1e9 ELSE amount END"
+    options = {"target": "y", "algorithm": "gbdt", "trees": 1, "max_depth": 1, "row_share": 1}
+    ours, theirs = on_both(site, f"SELECT x, {wild} AS y FROM {shop}", **options)
+    assert_close(learned(ours), learned(theirs), 1e-5)
+    assert 0 < max(abs(node.values[0]) for node in ours._predictor.members[0]) < 100
+
+
 def test_evaluation_has_duckdbs_figures_and_curves(site, shop):
     models = on_both(site, shop, **roles("y", algorithm="naive_bayes", weight="w"))
     source = f"SELECT x, age, plan, fee, member, joined, w, CASE WHEN age < 20 THEN 'new' ELSE y END AS y FROM {shop}"

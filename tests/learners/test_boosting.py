@@ -48,11 +48,12 @@ def test_a_rare_code_with_a_large_effect_is_learned(wh, algorithm):
     assert list(predicted) == pytest.approx([1000, 5], rel=0.02)
 
 
-def test_one_wild_target_leaves_the_other_rows_their_signal(wh):
+def test_one_wild_target_moves_the_mean_and_leaves_the_signal(wh):
     source = f"""SELECT {quick(0)} AS x, {quick(1)} AS z, if(i = 5, 999999999, 100 * x) AS y
         FROM range(5000) r(i)"""
     scored = wh.train(source, "y", "gbdt").predict(source)
-    assert (scored.prediction - scored.y).abs().median() < 10
+    assert scored.prediction.mean() == pytest.approx(scored.y.mean(), rel=1e-4)
+    assert (scored.prediction - 100 * scored.x).std() < 1
 
 
 @pytest.mark.parametrize("algorithm", ["gbdt", "random_forest", "bagging", "adaboost"])

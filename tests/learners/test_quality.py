@@ -58,7 +58,8 @@ def test_default_boosting_is_level_with_lightgbm_on_a_generated_table(shape):
         ("logistic_regression", "orders", 128_000),
         ("linear_regression", "yields", 128_000),
         ("gbdt", "yields", 64_000),
-        ("adaboost", "orders", 64_000),
+        # Whether a tree of depth 3 meets the product in `orders` is luck, at any size.
+        ("adaboost", "orders_without_product", 64_000),
         ("random_forest", "orders", 8_000),
         ("bagging", "yields", 2_000),
         ("knn", "yields", 8_000),

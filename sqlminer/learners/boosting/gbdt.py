@@ -59,9 +59,10 @@ class _Boosting:
         rows = budget.first_pool_rows(data.rows)
         self.pool = parts.draw_pool(space, data, options, binning_for(data, options), rows)
         self._settings = settle(data, options, self._loss, self.pool.size)
-        self._state = self._staged()
-        self._start = self._loss.start(self._state)
-        self._state.add(list(map(sql.double, self._start)))
+        self._first = self._begin()
+        self._model_start: Floats = self._start
+        if not options.exact and self._loss.clips_wild_targets(self._state, self._first):
+            self._first = self._begin()  # the model still starts from the mean of them all
         self._effects = MainEffects(self._state.fits, self._loss.outputs)
         self._rounds: list[_Round] = []
 
@@ -69,7 +70,7 @@ class _Boosting:
         settings, variance = self._settings, 0.0
         if not self.pool.profile.bins or len(self._data.target.classes) == 1:
             return Ending(Checkpoint(0, self._effects, variance), None)
-        first = last = self._state.measure()
+        first = last = self._first
         stopping = Stopping(self._options, self._loss, first)
         if settings.has_main_effects:
             stopping.check(Checkpoint(0, self._effects, variance), first, is_last=False)
@@ -109,7 +110,7 @@ class _Boosting:
             if len(values) > 1:
                 effects.append(self._published(root, values, {root: gain}))
                 roots.append(root)
-        start = loss.shift + loss.scale * (self._start + kept.effects.intercepts[0])
+        start = loss.shift + loss.scale * (self._model_start + kept.effects.intercepts[0])
         features = tuple(each.feature for each in self.pool.profile.bins)
         model = Ensemble(
             self._data.target,
@@ -129,6 +130,12 @@ class _Boosting:
         return publish_member(
             root, scaled, gains, self.pool.profile.bins, self._data.target, statistics
         )
+
+    def _begin(self) -> Measures:
+        self._state = self._staged()
+        self._start: Floats = self._loss.start(self._state)
+        self._state.add(list(map(sql.double, self._start)))
+        return self._state.measure()
 
     def _staged(self) -> BoostingState:
         rows, share = self.pool.size, 0.0

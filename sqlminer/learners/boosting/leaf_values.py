@@ -46,18 +46,14 @@ def newton_steps(root: Node, shrinkage: Shrinkage) -> Steps:
             continue
         below = [places[child] for child in node.children]
         gain = max(sum(scores[child] for child in below) - scores[place], 1e-300)
-        chance = _chance_on_all_rows(noises[place], *shrinkage.searched.get(node, (0.0, 0.0)))
+        sample_noise, sample_chance = shrinkage.searched[node]
+        luck = sample_chance / sample_noise if sample_noise > 0 else 0.0
+        # The search could pick out only the part of the noise that its sample shares with all rows.
+        shared = min(noises[place] / sample_noise, 1.0) if sample_noise > 0 else 1.0
+        chance = noises[place] * (1 + (luck - 1) * shared)
         kept = 1 - _DOUBT * min(chance / gain, 1.0) if shrinkage.shrinks else 1.0
         for child in below:
             steps[child] = steps[place] + kept * (own[:, child] - own[:, place])
-        gains[node], freedom = max(gain - chance, 0.0), freedom + kept
+        gains[node], freedom = max(gain - noises[place] * luck, 0.0), freedom + kept
     steps = np.clip(steps, -_LARGEST_STEP, _LARGEST_STEP)
     return Steps({leaf: steps[places[leaf]] for leaf in root.leaves()}, gains, freedom)
-
-
-def _chance_on_all_rows(noise: float, sample_noise: float, sample_chance: float) -> float:
-    """The search could pick out only the part of the noise that its sample shares with all rows."""
-    if sample_noise <= 0:
-        return 0.0
-    shared = min(noise / sample_noise, 1.0)
-    return noise * (1 + (sample_chance / sample_noise - 1) * shared)

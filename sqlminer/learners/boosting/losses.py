@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
+from sqlminer.data import budget
 from sqlminer.data.dataset import Dataset
 from sqlminer.errors import OptionError
 from sqlminer.learners.boosting.leaf_values import Shrinkage, Steps, newton_steps
@@ -19,7 +20,10 @@ from sqlminer.sql.templates import render
 from sqlminer.trees.nodes import Node
 
 if TYPE_CHECKING:
-    from sqlminer.learners.boosting.state import BoostingState
+    from sqlminer.learners.boosting.state import BoostingState, Measures
+
+# A few rows are wild if one has this share of the loss, and lies this many ranges beyond the rest.
+_WILD_ROWS, _WILD_SHARE, _WILD_RANGES = 4, 0.2, 10
 
 
 class Loss:
@@ -48,6 +52,10 @@ class Loss:
     def start(self, at_zero: BoostingState) -> Floats:
         """The best constant scores."""
         raise NotImplementedError
+
+    def clips_wild_targets(self, state: BoostingState, first: Measures) -> bool:
+        """Whether `outcome` has changed, so that the rows must be staged again."""
+        return False
 
     def leaf_steps(
         self, state: BoostingState, roots: list[Node], shrinkages: list[Shrinkage]
@@ -99,6 +107,28 @@ class _RegressionLoss(Loss):
 class _SquaredLoss(_RegressionLoss):
     name = "squared"
     negligible = 1e-8
+    _usual: tuple[float, float] | None = None
+
+    def outcome(self, target: Expr) -> Expr:
+        outcome = super().outcome(target)
+        if self._usual is None:
+            return outcome
+        low, high = self._usual
+        reach = _WILD_RANGES * (high - low)
+        arms = [
+            (sql.greater(outcome, sql.double(high + reach)), sql.double(high)),
+            (sql.greater(sql.double(low - reach), outcome), sql.double(low)),
+        ]
+        return sql.case(arms, outcome)
+
+    def clips_wild_targets(self, state: BoostingState, first: Measures) -> bool:
+        """Too few rows to fill a leaf would otherwise be all that every tree tries to fit."""
+        if first.worst_share < _WILD_SHARE or self._data.rows < budget.MIN_ROWS_TO_VALIDATE:
+            return False
+        query = render("boosting/usual_range", rows=state.staged.table, few=_WILD_ROWS)
+        low, high = state.engine.row(query)
+        self._usual = (low, high) if low < high else None
+        return self._usual is not None
 
     def start(self, at_zero: BoostingState) -> Floats:
         hessian, gradient, _ = at_zero.measure().totals

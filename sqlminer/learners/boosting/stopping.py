@@ -8,8 +8,6 @@ from sqlminer.learners.boosting.main_effects import MainEffects
 from sqlminer.learners.boosting.state import Measures
 from sqlminer.learners.options import BoostingOptions
 
-_WILD_SHARE = 0.25
-
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -29,11 +27,6 @@ class Stopping:
     def __init__(self, options: BoostingOptions, loss: Loss, first: Measures) -> None:
         self._options, self._loss = options, loss
         self._negligible = first.training_loss * loss.negligible
-        # The validation loss would follow that row alone, and say that nothing can be learned.
-        is_wild = loss.link == "number" and first.worst_share > _WILD_SHARE
-        self._has_wild_target = is_wild and not (
-            options.early_stopping or options.validation is not None
-        )
         self.restart()
 
     def restart(self) -> None:
@@ -50,7 +43,7 @@ class Stopping:
             return Ending(now, f"Stopped after {now.trees} trees: the target loss was reached.")
         if options.early_stopping is not False and loss <= self._negligible:
             return Ending(now, f"Stopped after {now.trees} trees: next to no loss was left.")
-        if measures.validation_loss is None or self._has_wild_target:
+        if measures.validation_loss is None:
             return Ending(now, None) if is_last else None
         self._validation.record(measures.validation_loss)
         self._checkpoints.append(now)
