@@ -20,7 +20,7 @@ check: .venv/engines
 	$(BIN)/lint-imports
 
 bench: .venv/engines
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.suite
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

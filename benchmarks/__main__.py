@@ -3,14 +3,10 @@ from argparse import ArgumentParser
 from benchmarks import bayes, engines, ensembles, numeric, segmenter, starting, trees
 
 JOBS = {
-    "tree": trees.train,
-    "regression": trees.regression,
     "score": trees.score,
     "bayes": bayes.train,
     "bayes-folds": bayes.folds,
     "segment": segmenter.segment,
-    "gbdt": ensembles.boosting,
-    "forest": ensembles.forest,
     "score-gbdt": ensembles.score,
     "logistic": numeric.logistic,
     "linear": numeric.linear,
@@ -25,7 +21,7 @@ JOBS = {
 }
 
 parser = ArgumentParser(prog="python -m benchmarks", description="Time sqlminer beside its peers.")
-parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["tree", "score"])
+parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["score", "score-gbdt"])
 parser.add_argument("--rows", nargs="+", type=int, default=[1_000_000, 10_000_000])
 parser.add_argument("--repeats", type=int, default=3)
 arguments = parser.parse_args()

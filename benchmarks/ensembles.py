@@ -1,46 +1,17 @@
-"""Boosting and forests: training, and scoring a hundred trees into a table."""
+"""Scoring with the default boosted model into a table."""
 
 from importlib.util import find_spec
 
 import sqlminer
-from benchmarks.peers import export, fit_lightgbm, lightgbm_contenders, our_quality, score_outside
+from benchmarks.peers import export, fit_lightgbm, score_outside
 from benchmarks.tables import orders, scores_database
 from benchmarks.timing import Contender, race
-
-FOREST = {
-    "boosting": "rf",
-    "max_depth": 10,
-    "num_leaves": 1024,
-    "bagging_fraction": 0.632,
-    "bagging_freq": 1,
-    "feature_fraction_bynode": 0.3,
-}
-
-
-def boosting(rows, repeats):
-    _train(rows, repeats, "gbdt", {}, 100)
-
-
-def forest(rows, repeats):
-    _train(rows, repeats, "random_forest", FOREST, 50)
-
-
-def _train(rows, repeats, algorithm, parameters, rounds):
-    with orders(rows) as con:
-        wh = sqlminer.connect(con, progress=False)
-        ours = Contender("sqlminer", lambda: wh.train("train", "y", algorithm), our_quality)
-        peers = lightgbm_contenders(
-            con, rows, wh.train("train", "y", algorithm, trees=1), parameters, rounds
-        )
-        race(f"Train {algorithm} on {rows:,} rows", [ours, *peers], repeats)
 
 
 def score(rows, repeats):
     with orders(rows) as con, scores_database(con):
         wh = sqlminer.connect(con, progress=False)
-        model = wh.train(
-            "train", "y", "gbdt", trees=100, max_depth=5, max_leaves=31, early_stopping=False
-        )
+        model = wh.train("train", "y", "gbdt")
         booster = fit_lightgbm(con, "FROM test", "y", {}, 100)
         contenders = [
             Contender(
@@ -63,7 +34,7 @@ def score(rows, repeats):
                     lambda _: f"{leaves:,} leaves",
                 )
             )
-        race(f"Score {rows:,} rows with 100 trees into a table", contenders, repeats)
+        race(f"Score {rows:,} rows with boosted trees into a table", contenders, repeats)
 
 
 def orbital_sql(con):

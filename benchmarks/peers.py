@@ -1,13 +1,9 @@
 """The other way to do the job: export through Arrow, with text as categories, then fit."""
 
-import re
-
 import lightgbm
 import numpy as np
 import pyarrow as pa
 from sklearn.metrics import roc_auc_score
-
-from benchmarks.timing import Contender
 
 ONE_TREE = {"max_depth": 8, "num_leaves": 256, "learning_rate": 1}
 
@@ -38,26 +34,6 @@ def score_outside(con, booster, keep):
     con.register("outputs", pa.Table.from_pandas(outputs))
     con.execute("CREATE OR REPLACE TABLE scored.theirs AS FROM outputs").fetchall()
     con.unregister("outputs")
-
-
-def lightgbm_contenders(con, rows, model, parameters, rounds):
-    """The peer on all rows, and on a sample of the size that `model` says it used."""
-    sampled = int(
-        re.search(r"sample of (?:about )?([\d,]+)", " ".join(model.notes))[1].replace(",", "")
-    )
-    sample = f"FROM train USING SAMPLE {100 * sampled / rows}% (bernoulli, 1)"
-    queries = {
-        "export + LightGBM": "FROM train",
-        f"export + LightGBM on a sample of {sampled:,}": sample,
-    }
-    return [
-        Contender(
-            name,
-            lambda query=query: fit_lightgbm(con, query, model.target, parameters, rounds),
-            lambda booster: peer_quality(con, model.target, booster.predict),
-        )
-        for name, query in queries.items()
-    ]
 
 
 def peer_quality(con, target, predict):

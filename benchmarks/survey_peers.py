@@ -11,11 +11,18 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks.ensembles import FOREST
 from benchmarks.numeric import Encoded
 from benchmarks.peers import ONE_TREE, export
 from benchmarks.shapes import test_rows
 
+FOREST = {
+    "boosting": "rf",
+    "max_depth": 10,
+    "num_leaves": 1024,
+    "bagging_fraction": 0.632,
+    "bagging_freq": 1,
+    "feature_fraction_bynode": 0.3,
+}
 _TEST = test_rows("cart")
 # LightGBM is far quicker than scikit-learn's own bagging and AdaBoost, so it stands in for them.
 _BOOSTERS = {

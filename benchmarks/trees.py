@@ -1,33 +1,14 @@
-"""One tree of depth 8: training, and scoring into a table."""
+"""One tree of depth 8: scoring into a table, and training in little memory."""
 
 import sqlminer
 from benchmarks.peers import (
     ONE_TREE,
     fit_lightgbm,
-    lightgbm_contenders,
     our_quality,
     score_outside,
 )
 from benchmarks.tables import orders, scores_database
 from benchmarks.timing import Contender, race
-
-
-def train(rows, repeats, macro="orders", target="y"):
-    with orders(rows, macro) as con:
-        wh = sqlminer.connect(con, progress=False)
-
-        def ours(name, **options):
-            return Contender(
-                name, lambda: wh.train("train", target, max_depth=8, **options), our_quality
-            )
-
-        peers = lightgbm_contenders(con, rows, wh.train("train", target, max_depth=8), ONE_TREE, 1)
-        contenders = [ours("sqlminer"), *peers, ours('sqlminer, sample="all"', sample="all")]
-        race(f"Train a tree of depth 8 on {rows:,} rows of {macro}", contenders, repeats)
-
-
-def regression(rows, repeats):
-    train(rows, repeats, "order_amounts", "amount")
 
 
 def score(rows, repeats):
