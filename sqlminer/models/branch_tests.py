@@ -1,24 +1,26 @@
 """The SQL test for each branch of a tree.
 
 Many IN lists on text are slow, so a column that is tested often is coded once: each value that
-the tree mentions becomes one bit of a helper column, and each list becomes a mask.
+the tree mentions becomes one bit of a helper column, and each list becomes a mask. Likewise a
+float that is tested often has NaN turned into NULL once, which spares each test a check.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from sqlminer.data.features import Feature
-from sqlminer.models.conditions import Among, Condition, condition_sql
+from sqlminer.models.conditions import Among, Between, Condition, condition_sql
 from sqlminer.models.scoring import Inputs
 from sqlminer.models.tree import TreeNode
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.dialects import DUCKDB, active
 from sqlminer.sql.expressions import Expr
-from sqlminer.sql.types import Kind, kind_of, literal, position_in
+from sqlminer.sql.types import Kind, kind_of, literal, may_be_nan, nan_as_null, position_in
 
 _BITS = 63
 # Below this many mentions of values, plain lists are as fast and easier to read.
 _MENTIONS_WORTH_CODING = 12
+_CUTS_WORTH_CLEANING = 100
 
 
 class BranchTests:
@@ -35,9 +37,19 @@ class BranchTests:
         self._inputs = inputs
         self._bits: dict[tuple[int, str], tuple[str, int]] = {}
         mentions: dict[int, list[str]] = defaultdict(list)
+        self._without_nan: dict[int, Expr] = {}
+        cuts: Counter[int] = Counter()
         for node in nodes:
+            if isinstance(node.condition, Between):
+                cuts[node.condition.feature] += 1
             if isinstance(node.condition, Among):
                 mentions[node.condition.feature] += node.condition.values
+        for feature, count in sorted(cuts.items()):
+            type_name = features[feature].type
+            if prefix and count >= _CUTS_WORTH_CLEANING and may_be_nan(type_name):
+                name = prefix + "known" + str(feature)
+                self.helper_columns[name] = nan_as_null(self._value(feature), type_name)
+                self._without_nan[feature] = sql.column(name)
         for feature, values in mentions.items():
             is_text = kind_of(features[feature].type) is Kind.TEXT
             if prefix and is_text and active().has("&") and len(values) >= _MENTIONS_WORTH_CODING:
@@ -48,6 +60,8 @@ class BranchTests:
         if isinstance(condition, Among) and condition.values:
             member = self._masked(condition)
         type_name = self._features[condition.feature].type
+        if cleaned := self._without_nan.get(condition.feature):
+            return condition_sql(condition, cleaned, type_name, is_never_nan=True)
         return condition_sql(condition, self._value(condition.feature), type_name, member)
 
     def _value(self, index: int) -> Expr:

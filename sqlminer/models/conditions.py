@@ -56,10 +56,15 @@ def both(upper: Condition, lower: Condition) -> Condition:
 
 
 def condition_sql(
-    condition: Condition, value: Expr, type_name: str, member: Expr | None = None
+    condition: Condition,
+    value: Expr,
+    type_name: str,
+    member: Expr | None = None,
+    *,
+    is_never_nan: bool = False,
 ) -> Expr:
     """True exactly on the rows that meet the condition. `member` may stand in for an IN list."""
-    known, admits_nan = [], True
+    known, admits_nan = [], not is_never_nan
     if isinstance(condition, Between):
         if condition.above is not None:
             known.append(sql.greater(value, literal(condition.above, type_name)))
@@ -69,7 +74,7 @@ def condition_sql(
     elif condition.values:
         member = member or sql.is_in(value, [literal(v, type_name) for v in condition.values])
         known.append(sql.negation(member) if condition.negated else member)
-        admits_nan = condition.negated
+        admits_nan &= condition.negated
     elif not condition.negated:
         return is_missing(value, type_name) if condition.missing else sql.boolean(False)
     known = known or [sql.negation(sql.is_null(value))]
