@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 FIRST_SAMPLE_ROWS = 100_000
 """Where a sample starts. `rows_needed` says how far it must grow."""
+BAYES_ROWS, NETWORK_ROWS, NEIGHBOUR_ROWS = 3_000_000, 1_000_000, 200_000
+"""The most that naive Bayes, a network and knn learn from by default."""
 MIN_ROWS_TO_VALIDATE = 50
 TRIAL_SHARE = 0.3
 """The share of the rows that a trial fit validates on."""
@@ -20,9 +22,10 @@ _TOLERANCE = 0.01
 _VALIDATION_SHARE = 0.1
 _MOST_VALIDATION_ROWS = 30_000
 _LEAST_VALIDATION_ROWS = 5_000
-_FIRST_POOL_ROWS = 250_000
-# Drawing a sample, or a larger one, costs a scan. It is not worth that for a smaller change.
-_WORTHWHILE = 1.4
+_FIRST_POOL_ROWS = 300_000
+# A larger sample must bring this many times the rows. A pool is only staged again; a tree is regrown.
+_LEAST_POOL_GROWTH, _LEAST_TREE_GROWTH = 1.25, 2
+_LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
 # A weaker signal than this share of the loss is taken to be so strong, or noise would ask for every row.
 _WEAKEST_SIGNAL = 0.02
 _ROWS_PER_LEAF, _MEMBERS_PER_POOL = 60, 8
@@ -42,9 +45,19 @@ def rows_needed(rows: float, noise_cost: float, loss_removed: float, loss_left: 
     return math.ceil(rows * noise_cost / max(_TOLERANCE * scale, noise_cost * 1e-9))
 
 
+def first_tree_rows(table_rows: int, leaves: int) -> int:
+    """A guess from the tree's size, which spares most trees from being grown twice."""
+    rows = FIRST_SAMPLE_ROWS * min(max(leaves // _LEAVES_PER_FIRST_SAMPLE, 1), _MOST_FIRST_SAMPLES)
+    return table_rows if table_rows < _LEAST_TREE_GROWTH * rows else rows
+
+
+def is_worth_regrowing(rows: int, needed: int) -> bool:
+    return needed >= _LEAST_TREE_GROWTH * rows
+
+
 def first_pool_rows(table_rows: int) -> int:
     """The rows that an ensemble starts on."""
-    return table_rows if table_rows <= _WORTHWHILE * _FIRST_POOL_ROWS else _FIRST_POOL_ROWS
+    return min(table_rows, _FIRST_POOL_ROWS)
 
 
 def pool_rows(
@@ -54,7 +67,7 @@ def pool_rows(
     signal = max(loss_removed, _WEAKEST_SIGNAL * loss_left)
     needed = rows_needed(rows, noise_cost, signal, loss_left)
     needed = min(math.ceil(needed / 1_000) * 1_000, table_rows)
-    return needed if needed > _WORTHWHILE * rows else rows
+    return needed if needed > _LEAST_POOL_GROWTH * rows else rows
 
 
 def rows_for_a_round(pool_rows: int) -> float:

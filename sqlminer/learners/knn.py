@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from sqlminer.data import budget
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoder import Encoder, fit_encoder, rows_to_encode
 from sqlminer.data.units import significant
@@ -30,7 +31,6 @@ from sqlminer.sql.parsing import split_name
 from sqlminer.sql.templates import render
 
 MAX_REFERENCE_ROWS = 10_000_000
-_REFERENCE_ROWS = 200_000
 _LARGEST_AUTO_K = 51
 _PROBES = 2_000
 _MEASURED_ROWS = 200, 2_000
@@ -38,7 +38,7 @@ _MEASURED_COMPARISONS = 1e7
 
 
 def fit_knn(space: Workspace, data: Dataset, options: NeighbourOptions) -> Fit:
-    rows = options.sample_rows(data.rows, rows_to_encode(data, _REFERENCE_ROWS))
+    rows = options.sample_rows(data.rows, rows_to_encode(data, budget.NEIGHBOUR_ROWS))
     if rows > MAX_REFERENCE_ROWS:
         raise DataError(
             f"knn would keep {rows:,} reference rows, and the limit is {MAX_REFERENCE_ROWS:,}. "

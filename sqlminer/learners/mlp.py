@@ -3,6 +3,7 @@
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
+from sqlminer.data import budget
 from sqlminer.data.budget import validation_share
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.encoder import Encoder, fit_encoder, rows_to_encode
@@ -26,14 +27,13 @@ from sqlminer.models.network import MAX_TERMS, Network, as_layer, output_count
 from sqlminer.sql import expressions as sql
 from sqlminer.sql.templates import render
 
-_POOL_ROWS = 1_000_000
 _ENCODED_ROWS = 100_000
 _MEASURED_ROWS = 20_000
 _HIDDEN_UNITS = 64
 
 
 def fit_mlp(space: Workspace, data: Dataset, options: NetworkOptions) -> Fit:
-    wanted = options.sample_rows(data.rows, _POOL_ROWS)
+    wanted = options.sample_rows(data.rows, budget.NETWORK_ROWS)
     measured = min(wanted, rows_to_encode(data, _ENCODED_ROWS))
     encoder = fit_encoder(space, data, measured, options.max_bins)
     encoding, target = encoder.encoding, data.target

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlminer.counting.statistics import Floats
+from sqlminer.data import budget
 from sqlminer.data.bins import Bins, Categories, Ranges
 from sqlminer.data.calendar_parts import without_restating_parts
 from sqlminer.data.dataset import Dataset
@@ -29,7 +30,6 @@ from sqlminer.sql import expressions as sql
 from sqlminer.sql.types import NUMBERS, Kind, kind_of
 
 _RANGES = 16
-_SAMPLE_ROWS = 3_000_000
 
 
 def fit_naive_bayes(space: Workspace, data: Dataset, options: BayesOptions) -> Fit:
@@ -139,7 +139,7 @@ class BayesCounts:
 
 def _rows_to_count(data: Dataset, options: BayesOptions) -> int:
     """Frequencies and means have settled by a few million rows. Rare words have not."""
-    return options.sample_rows(data.rows, data.rows if options.text else _SAMPLE_ROWS)
+    return options.sample_rows(data.rows, data.rows if options.text else budget.BAYES_ROWS)
 
 
 def _text_features(data: Dataset, options: BayesOptions) -> list[Feature]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqlminer.data.budget import FIRST_SAMPLE_ROWS, rows_needed
+from sqlminer.data.budget import first_tree_rows, is_worth_regrowing, rows_needed
 from sqlminer.data.dataset import Dataset
 from sqlminer.data.profile import Profile
 from sqlminer.data.sampling import stratified
@@ -15,20 +15,15 @@ from sqlminer.learners.tree_growth import Grown
 from sqlminer.learners.tree_plan import Recipe, leaf_cap
 from sqlminer.trees.chance import best_cut_gain, chance_under
 
-_LEAVES_PER_FIRST_SAMPLE, _MOST_FIRST_SAMPLES = 128, 10
-# Growing a tree again must bring this many times the rows, or it is not worth its time.
-_LEAST_GROWTH = 2
 _STEP = 1.1
 _USUAL_RANGES = 255
 
 
 def first_rows(data: Dataset, options: TreeOptions, recipe: Recipe) -> int:
-    """A guess from the tree's size, which spares most trees from being grown twice."""
     if options.by is not None:
         return data.rows  # a sample would leave a small group nothing to learn from
     leaves = min(leaf_cap(options, recipe), 2 ** (options.max_depth or recipe.max_depth))
-    rows = FIRST_SAMPLE_ROWS * min(max(leaves // _LEAVES_PER_FIRST_SAMPLE, 1), _MOST_FIRST_SAMPLES)
-    return options.sample_rows(data.rows, data.rows if data.rows < 2 * rows else rows)
+    return options.sample_rows(data.rows, first_tree_rows(data.rows, leaves))
 
 
 def more_rows(
@@ -44,7 +39,7 @@ def more_rows(
     if options.sample not in (None, "auto") or rows >= data.rows:
         return None
     needed = max(_rows_for_splits(data, grown, recipe), rows_for_rare_bins(space, data, profile))
-    return min(needed, data.rows) if needed >= _LEAST_GROWTH * rows else None
+    return min(needed, data.rows) if is_worth_regrowing(rows, needed) else None
 
 
 def _rows_for_splits(data: Dataset, grown: Grown, recipe: Recipe) -> int:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sqlminer.data import encoder
-from sqlminer.learners import knn, linear, mlp, naive_bayes
+from sqlminer.data import budget, encoder
+from sqlminer.learners import linear, mlp
 
 TARGETS = {
     "number": "x0 + x1",
@@ -53,11 +53,11 @@ def test_a_table_beyond_every_sample_is_learned(wh, monkeypatch, algorithm, task
     for module, limit in [
         (encoder, "_MEASURED_CELLS"),
         (encoder, "_LEAST_ROWS"),
-        (knn, "_REFERENCE_ROWS"),
+        (budget, "NEIGHBOUR_ROWS"),
         (linear, "_LARGE_ROWS"),
         (linear, "_LARGE_WORK"),
-        (mlp, "_POOL_ROWS"),
-        (naive_bayes, "_SAMPLE_ROWS"),
+        (budget, "NETWORK_ROWS"),
+        (budget, "BAYES_ROWS"),
     ]:
         monkeypatch.setattr(module, limit, 1_000)
     model = assert_learns(wh, algorithm, task, 5_000, 3)

@@ -1,7 +1,7 @@
 """Grows one tree for each fit in each round.
 
 A round counts the lower levels of its own trees and the top levels of the next round's in the same
-statements, which halves their number. Leaf values always come from the latest gradients.
+statements, which nearly halves their number. Leaf values always come from the latest gradients.
 """
 
 import math
@@ -45,8 +45,8 @@ class Rounds:
         self._columns = columns
         # A small tree would be chosen whole a round early, and a draw of columns must hold for a tree.
         is_small = settings.limits.max_leaves <= 2**_LEVELS_IN_A_ROUND
-        is_apart = is_small or options.exact or (options.column_share or 1) < 1
-        depth = 0 if is_apart else settings.limits.max_depth
+        grows_whole = is_small or options.exact or (options.column_share or 1) < 1
+        depth = 0 if grows_whole else settings.limits.max_depth
         self._head_levels = int(np.clip(depth - _LEVELS_IN_A_ROUND, 0, _LEVELS_IN_A_ROUND))
         self._heads: list[GrowingTree] = []
         self._searched: dict[Node, tuple[float, float]] = {}
